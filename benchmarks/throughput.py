@@ -1,6 +1,6 @@
 """toolglot, the bare openai client and three peer frameworks, in turn, against one stand-in.
 
-Usage: python benchmarks/throughput.py [generate] [peers] [build] [slow] [scale] [help]
+Usage: python benchmarks/throughput.py [generate] [peers] [build] [single] [slow] [scale] [help]
 
 Without a name, all but `scale` run. The peers are installed into --environments on first use.
 """
@@ -134,13 +134,23 @@ def whole_build(url: str, folder: Path, rows: int) -> Measured:
     return first
 
 
+def requests_per_row(url: str, folder: Path) -> float:
+    """From two builds in one workspace, so that the first pays for the proof requests and the audit."""
+    singles = "[shapes]\nsingle = 1\n"
+    first, second = (build(url, folder, rows, more=singles) for rows in (100, 600))
+    before, after = (json.loads(run.output) for run in (first, second))
+    if rejected := sum(stage["rejected"] for stage in after["stages"]):
+        report(f"{rejected} rows were rejected, and their requests count too")
+    return second.requests / (after["rows"] - before["rows"])
+
+
 def report(line: str) -> None:
     print(line, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["generate", "peers", "build", "slow", "help"])
+    parser.add_argument("parts", nargs="*", default=["generate", "peers", "build", "single", "slow", "help"])
     parser.add_argument("--environments", type=Path, default=Path.home() / ".cache" / "toolglot-peers")
     options = parser.parse_args()
     parts = set(options.parts)
@@ -157,6 +167,8 @@ def main() -> None:
             large = whole_build(url, folder / "scale", 200_000)
             time_taken, memory = large.seconds / first.seconds, large.megabytes / first.megabytes
             report(f"that is {time_taken:.1f} times the time and {memory:.2f} times the memory")
+        if "single" in parts:
+            report(f"single: {requests_per_row(url, folder / 'single'):.3f} requests a row")
         if "slow" in parts:
             with standin("1,8", 32) as slow_url:
                 slow = build(slow_url, folder / "slow", 500, slots=32)

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.utilities.annotations import quote
 
 from toolglot.canonical import Json
 from toolglot.flows.clusters import cluster_for
@@ -106,7 +107,9 @@ class Dispatcher:
             if self.failure:
                 raise Stopped
             self.run.tasks += 1
-            future = self._cluster.runner.submit(work, {"job": self.job, "probed": self.probed, **arguments})
+            # Quoted, so that Prefect does not search the whole recipe for futures at each task.
+            given = {"job": quote(self.job), "probed": self.probed, **arguments}
+            future = self._cluster.runner.submit(work, given)
             try:
                 result: T = await asyncio.get_running_loop().run_in_executor(self._waiters, future.result)
             except Exception as error:

@@ -118,7 +118,7 @@ def _own_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
         with workspace.lock(".prefect"):  # two servers must not migrate one database at once
             server = ChildServer("prefect.server.api.server:create_app", ui_port or 0, env, log)
             stack.callback(server.stop)
-            import_module("prefect.flows")  # slow, so done while the server starts
+            import_module("toolglot.flows.build")  # slow, so done while the server starts
             address = f"http://127.0.0.1:{server.wait_for_port()}/api"
         if ui_port is not None:
             write_text(workspace.prefect / "address", address)

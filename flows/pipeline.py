@@ -140,11 +140,11 @@ class Pipeline:
 
     def _make_rows(self, session: Session, probed: Shard) -> dict[tuple[str, str], int]:
         stages = [stage for stage in ROW_STAGES if stage in self.request.stages]
-        self._prove_models(session, [stage for stage in stages if stage not in self.request.reused])
         dispatcher = Dispatcher(self.job, self.run, probed, forced=self.request.forced)
         rounds = Rounds(
             dispatcher, session.planner(probed), stages, self.earlier if self.request.only else None
         )
+        self._prove_models(session, [stage for stage in stages if stage not in self.request.reused])
         try:
             with dispatcher:
                 asyncio.run(rounds.fill())

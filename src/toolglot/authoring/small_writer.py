@@ -21,7 +21,7 @@ async def phrase(writer: Model, pool: Pool, draw: Draw, brief: Brief) -> Written
     thoughts: list[str] = []
     for step in brief.steps:
         arguments = step.arguments | {name: f"[that {name}]" for name in step.takes}
-        example = pool.example(step.tool)
+        example = pool.example(step.tool.name)
         question, *rest = await ask(
             "phrase", description=step.tool.description, example=example, arguments=arguments
         )

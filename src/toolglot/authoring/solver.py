@@ -116,8 +116,9 @@ class _Dialogue:
             )
         # All calls of a turn are matched before any runs: none may use another's result.
         calls = [await self._match(given, number) for number, given in enumerate(reply.calls, len(self.made))]
-        self._remember_private_fields(reply, calling(calls))
-        self.turns.append(calling(calls))
+        turn = calling(calls)
+        self.restored[len(self.turns)] = reply.restore(turn)
+        self.turns.append(turn)
         self.made += calls
         for call in calls:
             if call.name == SEARCH:
@@ -177,14 +178,6 @@ class _Dialogue:
         self.callable |= {tool.name: tool for tool in found}
         return search_result(found)
 
-    def _remember_private_fields(self, reply: Reply, turn: JsonObject) -> None:
-        if reply.private or any(call.private for call in reply.calls):
-            sent = on_the_wire(turn)
-            calls = [
-                call | given.private for call, given in zip(sent["tool_calls"], reply.calls, strict=True)
-            ]
-            self.restored[len(self.turns)] = sent | reply.private | {"tool_calls": calls}
-
     async def _reply(self) -> str:
         model = self.solver.model
         if not model.role.is_compact:
@@ -193,7 +186,7 @@ class _Dialogue:
             reply = await self._ask([self.callable[name] for name in called], may_call=False)
         else:
             shown = [
-                (tool, self.solver.planner.pool(self.candidate.language).example(tool))
+                (tool, self.solver.planner.pool(self.candidate.language).example(tool.name))
                 for tool in self.needed
             ]
             examples = [

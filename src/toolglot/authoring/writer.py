@@ -4,12 +4,11 @@ from datetime import date
 
 from toolglot.authoring.small_writer import phrase
 from toolglot.authoring.written import Written
-from toolglot.calling.shorten import shorten
 from toolglot.canonical import JsonObject
 from toolglot.checks.arguments import without_unset
 from toolglot.checks.grounding import needs_today
 from toolglot.conversation import call_id
-from toolglot.models.model import Model, Question, schema_of
+from toolglot.models.model import Model, Question, reply_schema
 from toolglot.models.replies import read_json
 from toolglot.planning.plan import Draw
 from toolglot.planning.voices import voice
@@ -21,7 +20,6 @@ from toolglot.shapes.table import SHAPES
 from toolglot.tools import sources_of
 
 _TEMPERATURE = 0.9
-_SAMPLE_CHARS = 500
 
 
 async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) -> Candidate:
@@ -67,7 +65,7 @@ async def _compose(writer: Model, pool: Pool, draw: Draw, brief: Brief, today: d
     }
     question = Question(
         writer.prompts.render("generate/compose", shape=draw.shape, facts=facts),
-        schema=schema_of(Written),
+        schema=reply_schema(Written),
         draw=draw.id,
         temperature=_TEMPERATURE,
         source=sources_of(step.tool for step in brief.steps),
@@ -77,9 +75,9 @@ async def _compose(writer: Model, pool: Pool, draw: Draw, brief: Brief, today: d
 
 def _step_facts(pool: Pool, step: Step) -> JsonObject:
     facts = {"tool": step.tool.definition["function"], "working_arguments": step.arguments}
-    if samples := pool.toolbox.probe(step.tool.name).samples:
-        facts["sample_result"] = shorten(samples[0].result, _SAMPLE_CHARS)
-    if example := pool.example(step.tool):
+    if pool.toolbox.probe(step.tool.name).samples:
+        facts["sample_result"] = pool.sample(step.tool.name)
+    if example := pool.example(step.tool.name):
         facts["example_query"] = example.query
     if step.takes:
         facts["takes"] = {

@@ -89,6 +89,7 @@ class Caller:
         self._secrets = secrets
         self._mask_key = mask_key
         self._refusals = Refusals()
+        self._settings: dict[object, str] = {}
 
     def may_call(self, tool: Tool) -> bool:
         return self.why_not_called(tool) is None
@@ -120,10 +121,13 @@ class Caller:
 
     def setting_of(self, tool: Tool) -> str:
         """Names all but the request that shapes a result. A port is left out: test servers change theirs."""
-        source = self._source_of(tool)
-        mask = None if source.mask == Mask() else [source.mask.model_dump(), self._mask_key]
-        base = base_of(tool)
-        return digest(source.name, base.scheme, base.host, base.path, source.headers, mask)
+        if (place := (tool.source, tool.operation and tool.operation.base_url)) not in self._settings:
+            source, base = self._source_of(tool), base_of(tool)
+            mask = None if source.mask == Mask() else [source.mask.model_dump(), self._mask_key]
+            self._settings[place] = digest(
+                source.name, base.scheme, base.host, base.path, source.headers, mask
+            )
+        return self._settings[place]
 
     def may_share(self, producer: Tool, consumer: Tool) -> bool:
         """Whether one tool's results may be sent to another. What may be confidential stays in its source."""

@@ -36,6 +36,8 @@ class Recorder:
     async def result(self, tool: Tool, probe: Probe, arguments: JsonObject) -> Json:
         """Raises Rejected: CALL_FAILED is final, while API_UNAVAILABLE holds for this run only."""
         key = self._key(tool, probe, arguments)
+        if (entry := await self._cache.fetch(key)) is not None:
+            return _result_in(entry)
         async with self._calling.setdefault(key, asyncio.Lock()):
             if (entry := self._cache.get(key)) is None:
                 outcome = await self._settle(tool, probe, arguments, key)

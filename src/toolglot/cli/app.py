@@ -1,13 +1,12 @@
 """The `toolglot` command. Commands import what they need when they run, so that `--help` is quick."""
 
-import gc
-import os
 import sys
 
 import typer
 
 from toolglot.cli import building, evaluating, importing, inspecting, keeping, reviewing, sharing, starting
 from toolglot.cli.console import complain, listen_to_logs
+from toolglot.cli.process import tune_process
 
 app = typer.Typer(
     name="toolglot",
@@ -24,11 +23,7 @@ app.add_typer(reviewing.review, name="review")
 
 
 def main() -> None:
-    # A build holds many short-lived objects at once, and the default collects far too often for that.
-    gc.set_threshold(50_000, 20, 100)
-    os.environ.setdefault("DO_NOT_TRACK", "1")
-    # Its matrices are small, and idle BLAS threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     listen_to_logs()
     try:
         app()

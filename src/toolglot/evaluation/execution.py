@@ -10,7 +10,7 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from toolglot.canonical import JsonObject, digest, to_json
+from toolglot.canonical import JsonObject, canonical_json, digest
 from toolglot.checks.arguments import comparable, fault_in, without_unset
 from toolglot.evaluation.gold import Gold, Shelf
 from toolglot.evaluation.pairing import Pair
@@ -42,7 +42,7 @@ class Recorded:
         tool = _reading_tool(self._shelf, pair.gold.name)
         if tool is None:
             return False
-        outcome = tool.name, hash(to_json(gold.results.get(pair.gold.id)))
+        outcome = tool.name, hash(canonical_json(gold.results.get(pair.gold.id)))
         if outcome not in self._keys:
             self._keys[outcome] = {_key(tool, json.loads(arguments)) for arguments in self._calls[outcome]}
         return _key(tool, pair.predicted.arguments) in self._keys[outcome]
@@ -55,7 +55,7 @@ class Recorded:
             for batch in file.iter_batches(500, columns=["tool", "arguments", "result"], use_threads=False):
                 columns = (column.cast(pa.string()).to_pylist() for column in batch.columns)
                 for tool, arguments, result in zip(*columns, strict=True):
-                    calls[tool, hash(result)].append(arguments)
+                    calls[tool, hash(canonical_json(json.loads(result)))].append(arguments)
         return calls
 
 

@@ -129,9 +129,8 @@ class _Game:
                 found = self.shelf.search(call.arguments, self.gold)
                 self.callable |= {function["name"]: function for function in found}
                 results[position] = {"tools": found}
-        sent = on_the_wire(turn := calling(calls))
-        private = [call | given.private for call, given in zip(sent["tool_calls"], reply.calls, strict=True)]
-        self.restored[at] = sent | reply.private | {"tool_calls": private}
+        turn = calling(calls)
+        self.restored[at] = reply.restore(turn)
         return [
             turn,
             *(returned(call, results.get(position, _NOT_RECORDED)) for position, call in enumerate(calls)),

@@ -19,6 +19,10 @@ def key_of(name: str, role: Role) -> str:
     return read_secret(role.api_key_env, f"the {name}") if role.api_key_env else ""
 
 
+def base_url_of(role: Role) -> str:
+    return (role.base_url or "http://embedded.invalid/v1").rstrip("/")
+
+
 def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
     if role.base_url is None:
         transport = httpx2.AsyncClient(transport=EmbeddedTransport(role.model_id), trust_env=False)
@@ -32,7 +36,7 @@ def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
         )
     in_header = {role.api_key_header: key} if role.api_key_header else {}
     return openai.AsyncOpenAI(
-        base_url=role.base_url or "http://embedded.invalid/v1",
+        base_url=base_url_of(role),
         # Never empty: the client would fall back on OPENAI_API_KEY and send that to any server.
         api_key=key if key and not in_header else "unused",
         default_headers=role.headers | in_header,

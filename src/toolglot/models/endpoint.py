@@ -4,16 +4,18 @@ import asyncio
 import random
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 import httpx2
 import openai
+import pydantic_core
 
 from toolglot.canonical import JsonObject, from_json, to_json
 from toolglot.errors import ToolglotError
-from toolglot.models.clients import key_of, open_client
+from toolglot.models.clients import base_url_of, key_of, open_client
 from toolglot.models.limiter import Limiter
 from toolglot.recipes.roles import Role
 from toolglot.secrets import Secrets
@@ -39,9 +41,9 @@ class _Temporary(Exception):
     retry_after: float | None = None
 
 
-def count_tokens(text: str) -> int:
+def count_tokens(text: str | bytes) -> int:
     """A rough count that holds across scripts, for where the server has given none."""
-    return len(text.encode()) // 4 + 1
+    return len(text.encode() if isinstance(text, str) else text) // 4 + 1
 
 
 class Endpoint:
@@ -49,6 +51,7 @@ class Endpoint:
         self.name, self.role = name, role
         self._limiter, self._ledger, self._secrets = limiter, ledger, secrets
         self._client: openai.AsyncOpenAI | None = None
+        self._address = f"{base_url_of(role)}/chat/completions"
         self._slots = asyncio.Semaphore(role.concurrency)
         self._failing_since: float | None = None
         self._answered_at = 0.0
@@ -65,18 +68,21 @@ class Endpoint:
         if self._client:
             await self._client.close()
 
-    async def complete(self, body: JsonObject, stage: str, *, known_good: bool = False) -> JsonObject:
+    async def complete(
+        self, body: JsonObject, stage: str, before_sending: Callable[[], None], *, known_good: bool = False
+    ) -> JsonObject:
         """The completion's `message`, `finish_reason` and token counts.
 
         Some servers answer 500, or an empty 200, whenever they get a certain prompt. Such a request is
         declined after a few tries, unless it is `known_good`.
         """
-        content = to_json(body)
         async with self._slots:
+            content = pydantic_core.to_json(body)  # only now, since thousands of requests may be waiting
             tries = crashes = 0
             while True:
                 try:
                     async with self._limiter.slot():
+                        before_sending()
                         return await self._send(content, stage)
                 except _Temporary as failure:
                     tries, crashes = tries + 1, crashes + (failure.status in (200, 500))
@@ -100,7 +106,7 @@ class Endpoint:
         self.stop(error)
         return error
 
-    async def _send(self, content: str, stage: str) -> JsonObject:
+    async def _send(self, content: bytes, stage: str) -> JsonObject:
         expected = self._usage(count_tokens(content), TYPICAL_OUTPUT_TOKENS)
         if not self._ended:
             await self._limiter.pace(expected.tokens, lambda: bool(self._ended))
@@ -125,12 +131,13 @@ class Endpoint:
     def _usage(self, input_tokens: int, output_tokens: int) -> Usage:
         return Usage(1, input_tokens, output_tokens, self.role.cost(input_tokens, output_tokens))
 
-    async def _post(self, content: str) -> JsonObject:
+    async def _post(self, content: bytes) -> JsonObject:
         self._client = self._client or open_client(self.role, self._secrets.add(key_of(self.name, self.role)))
         try:
-            # The typed `create` spends a third more time on each request.
+            # The typed `create` spends a third more time on each request. A relative address, and the
+            # making of an idempotency key that is never sent, would add a tenth.
             response = await self._client.post(
-                "/chat/completions", cast_to=httpx2.Response, content=content.encode()
+                self._address, cast_to=httpx2.Response, content=content, options={"idempotency_key": ""}
             )
         except openai.APIStatusError as error:
             raise self._classify(error.response) from None
@@ -162,7 +169,7 @@ class Endpoint:
         return Declined(cause)
 
 
-def _completion(answer: JsonObject, request: str) -> JsonObject:
+def _completion(answer: JsonObject, request: bytes) -> JsonObject:
     choice, usage = answer["choices"][0], answer.get("usage") or {}
     if choice.get("finish_reason") in ("abort", "error", "insufficient_system_resource"):
         raise ValueError("the server gave up halfway")

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -13,7 +14,7 @@ from toolglot.models.endpoint import Declined, Endpoint
 from toolglot.models.replies import Reply, Shape, is_call_as_text, read_json, read_reply, text_of
 from toolglot.prompts import Prompts
 from toolglot.records import Rejected
-from toolglot.storage.cache import Cache
+from toolglot.storage.cache import Cache, Entry
 
 # What a server's complaint mentions, and the setting that answers it.
 _REMEDIES = {
@@ -54,7 +55,7 @@ class Question:
 
 
 @cache
-def schema_of(shape: type[BaseModel]) -> JsonObject:
+def reply_schema(shape: type[BaseModel]) -> JsonObject:
     return shape.model_json_schema()
 
 
@@ -69,15 +70,17 @@ class Model:
     async def ask_json(
         self, template: str, values: JsonObject, shape: type[Shape], *, source: str | None = None
     ) -> Shape:
-        question = Question(self.prompts.render(template, **values), schema=schema_of(shape), source=source)
+        question = Question(
+            self.prompts.render(template, **values), schema=reply_schema(shape), source=source
+        )
         return read_json((await self.ask(question)).text, shape, self.name)
 
     async def ask(self, question: Question) -> Reply:
         """Raises Rejected where this one reply is unusable, and ToolglotError where the run must stop."""
         body = self._body(question, self._epoch)
         key = digest(body, question.draw, self._epoch)
-        completion = self._cache.get(key) or self._cache.put(
-            key, await self._buy(body, question), question.source
+        completion = await self._cache.fetch(key) or await self._cache.store(
+            Entry(key, await self._buy(body, question), question.source)
         )
         return read_reply(completion, self.name)
 
@@ -112,9 +115,13 @@ class Model:
 
     async def _complete(self, body: JsonObject) -> JsonObject:
         try:
-            return await self._endpoint.complete(body, self._stage)
+            return await self._send(body)
         except Declined as refusal:
             return {"message": {"refusal": str(refusal)}, "finish_reason": None, "declined": True}
+
+    def _send(self, body: JsonObject, *, known_good: bool = False) -> Awaitable[JsonObject]:
+        # Earlier replies are stored first, so that a kill or a full disk costs only the requests in flight.
+        return self._endpoint.complete(body, self._stage, self._cache.store.settle, known_good=known_good)
 
     async def prove(self) -> None:
         """Show with one request, remembered if it passes, that the role's settings work at its server."""
@@ -146,12 +153,12 @@ class Model:
         if self._calls_tools:
             question = Question(self.prompts.render("prove_calls"), tools=[_PROOF_TOOL])
         else:
-            question = Question(self.prompts.render("prove_json"), schema=schema_of(_Ready))
+            question = Question(self.prompts.render("prove_json"), schema=reply_schema(_Ready))
         return self._body(question)
 
     async def _send_proof(self) -> None:
         try:
-            completion = await self._endpoint.complete(self._proof_body(), self._stage, known_good=True)
+            completion = await self._send(self._proof_body(), known_good=True)
             if read_reply(completion, self.name).calls or not self._calls_tools:
                 return
             fault = (

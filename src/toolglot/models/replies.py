@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from toolglot.canonical import Json, JsonObject, from_json
+from toolglot.conversation import on_the_wire
 from toolglot.records import Reason, Rejected
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -31,6 +32,12 @@ class Reply:
     text: str
     calls: list[ToolCall]
     private: JsonObject
+
+    def restore(self, turn: JsonObject) -> JsonObject:
+        """Our own message for this reply's calls, as it is sent: with the provider's fields put back."""
+        sent = on_the_wire(turn)
+        calls = [call | given.private for call, given in zip(sent["tool_calls"], self.calls, strict=True)]
+        return sent | self.private | {"tool_calls": calls}
 
 
 def read_reply(completion: JsonObject, role: str) -> Reply:

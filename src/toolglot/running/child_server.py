@@ -1,5 +1,6 @@
 """A web application served on loopback by a child process that never outlives its parent."""
 
+import gc
 import os
 import socket
 import subprocess
@@ -38,10 +39,6 @@ class ChildServer:
             )
         return int(answer)
 
-    @property
-    def is_running(self) -> bool:
-        return self._process.poll() is None
-
     def stop(self) -> None:
         self._process.communicate()
 
@@ -55,6 +52,7 @@ def _serve(factory: str, port: int) -> None:
         return
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
+    gc.set_threshold(50_000)  # collecting during the imports would take a third of the start
     import uvicorn
 
     class Server(uvicorn.Server):

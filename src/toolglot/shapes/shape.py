@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
-from toolglot.canonical import JsonObject, stable_number
+from toolglot.calling.shorten import shorten
+from toolglot.canonical import Json, JsonObject, stable_number
 from toolglot.planning.closeness import Mask
 from toolglot.planning.plan import Draw
 from toolglot.planning.toolbox import Toolbox
 from toolglot.tools import Example, Tool
+
+_SAMPLE_CHARS = 500
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,25 @@ class Pool:
         ]
         self.tools = shown or toolbox.tools
         self._avoids_examples = bool(shown)
+        self.example, self.values, self.sample = (
+            cache(self._example),
+            cache(self._values),
+            cache(self._sample),
+        )
 
-    def example(self, tool: Tool) -> Example | None:
+    def _example(self, name: str) -> Example | None:
         """The example query that the writer is shown."""
-        return next((known for known in self.toolbox.examples(tool.name, self.language) if known.query), None)
+        return next((known for known in self.toolbox.examples(name, self.language) if known.query), None)
 
-    def values(self, tool: Tool) -> list[JsonObject]:
-        values = self.toolbox.values(tool.name, self.language) or [{}]
+    def _values(self, name: str) -> list[JsonObject]:
+        values = self.toolbox.values(name, self.language) or [{}]
         # Given the example's own values, a small writer would only copy its query.
-        shown = self.example(tool) if self._avoids_examples else None
+        shown = self.example(name) if self._avoids_examples else None
         return [arguments for arguments in values if not shown or arguments != shown.arguments] or values
+
+    def _sample(self, name: str) -> Json:
+        """The result that the writer is shown. The tool must have a sample."""
+        return shorten(self.toolbox.probe(name).samples[0].result, _SAMPLE_CHARS)
 
     @cached_property
     def _mask(self) -> Mask:
@@ -61,7 +73,7 @@ class Pool:
 
     def step(self, tool: Tool, draw: Draw, offset: int = 0) -> Step:
         """A call of the tool. Successive draws go through its known values in turn."""
-        values = self.values(tool)
+        values = self.values(tool.name)
         start = stable_number(draw.shape, draw.tool.name, tool.name)
         return Step(tool, values[(start + draw.number + offset) % len(values)])
 

@@ -33,6 +33,8 @@ def _tune_sqlite(connection: Any, _: object) -> None:
     # In WAL mode a commit survives a killed process without waiting for the disk.
     for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=NORMAL", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    # A checkpoint does wait, and by default would stall the event loop every few hundred replies.
+    connection.execute("PRAGMA wal_autocheckpoint=10000")
 
 
 def open_store(engine: Engine, table: Table, version: int) -> None:

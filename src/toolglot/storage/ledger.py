@@ -38,7 +38,12 @@ class Usage(NamedTuple):
         return self.input_tokens + self.output_tokens
 
     def plus(self, other: "Usage", times: int = 1) -> "Usage":
-        return Usage._make(mine + times * theirs for mine, theirs in zip(self, other, strict=True))
+        return Usage(
+            self.requests + times * other.requests,
+            self.input_tokens + times * other.input_tokens,
+            self.output_tokens + times * other.output_tokens,
+            self.cost + times * other.cost,
+        )
 
 
 class Spending(Record):

@@ -9,8 +9,9 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic_core import to_json
 
-from toolglot.canonical import JsonObject, to_json
+from toolglot.canonical import JsonObject
 from toolglot.records import Record
 
 R = TypeVar("R", bound=Record)
@@ -41,23 +42,20 @@ def _column_type(annotation: Any) -> pa.DataType:
 
 
 def to_table(records: Iterable[R], kind: type[R]) -> pa.Table:
-    rows = [record.model_dump() for record in records]
-    schema = schema_of(kind)
+    rows, schema = list(records), schema_of(kind)
     return pa.table(
-        [_column([row[field.name] for row in rows], field.type) for field in schema], schema=schema
+        [_column([getattr(row, field.name) for row in rows], field.type) for field in schema], schema=schema
     )
 
 
 def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
     if kind == _JSON:
-        return pa.array([None if value is None else to_json(value) for value in values], pa.string()).cast(
-            kind
-        )
-    if kind == _JSON_LIST:
-        return pa.array([[to_json(item) for item in value] for value in values], pa.list_(pa.string())).cast(
-            kind
-        )
-    return pa.array(values, kind)
+        texts = pa.array([None if value is None else to_json(value) for value in values], pa.string())
+    elif kind == _JSON_LIST:
+        texts = pa.array([list(map(to_json, value)) for value in values], pa.list_(pa.string()))
+    else:
+        return pa.array(values, kind)
+    return texts.cast(kind)
 
 
 def from_table(table: pa.Table | pa.RecordBatch) -> list[JsonObject]:
