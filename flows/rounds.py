@@ -66,7 +66,8 @@ class Rounds:
         try:
             await all_finished(map(self._fill, self.quotas))
             if "answer" in self._stages and not self._job.recipe.shapes:
-                await all_finished(map(self._make_up_with_singles, self._job.recipe.languages))
+                for notes in await all_finished(map(self._make_up_with_singles, self._job.recipe.languages)):
+                    self._run.notes += notes
         except Exception as error:
             raise (self._dispatcher.failure or (None, error))[1] from None
         self._run.audit.sort(key=lambda catch: (catch.judge, catch.language))
@@ -76,21 +77,20 @@ class Rounds:
     def _lack(self, cell: Cell) -> int:
         return max(0, self.quotas[cell] - self._cells[cell].accepted)
 
-    async def _make_up_with_singles(self, language: str) -> None:
-        """The default mix promises rows, not shapes."""
+    async def _make_up_with_singles(self, language: str) -> list[str]:
+        """The default mix promises rows, not shapes. Returns notes on what was made up for."""
         single = Cell(language, "single")
         short = [
             cell for cell in self.quotas if cell.language == language and cell != single and self._lack(cell)
         ]
         if not short:
-            return
+            return []
         notes = [f"{self._shortfall(cell)}. Single rows take their place." for cell in short]
         for cell in short:
             self.quotas[single] = self.quotas.get(single, 0) + self._lack(cell)
             self.quotas[cell] = self._cells[cell].accepted
         await self._fill(single)
-        if not self._lack(single):
-            self._run.notes += notes
+        return [] if self._lack(single) else notes
 
     async def _fill(self, cell: Cell) -> None:
         progress = self._cells.setdefault(cell, _Progress())
