@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from toolglot.errors import ToolglotError
 from toolglot.evaluation.overlap import lcs_length, rouge_l
 from toolglot.evaluation.page import comparison_page
 from toolglot.evaluation.tally import rate
@@ -132,6 +133,15 @@ def test_the_page_compares_models_and_keeps_their_names_as_text(trip, tmp_path):
     assert page.index("&lt;b&gt;one") < page.index("/two")
     assert "<b>80.0</b>" in page
     assert "<b>one" not in page
+
+
+def test_scores_of_a_later_format_are_refused(trip, tmp_path):
+    (tmp_path / "mine").write_text(json.dumps({"id": "trip-0", "calls": [FIND]}))
+    trip.score_file(tmp_path / "mine")
+    [kept] = trip.workspace.root.glob("evaluations/*/*.json")
+    kept.write_text(json.dumps(json.loads(kept.read_text()) | {"format": 2}))
+    with pytest.raises(ToolglotError, match="has format 2"):
+        trip.kept_scores()
 
 
 def test_rouge_in_scripts_with_and_without_spaces():

@@ -16,16 +16,12 @@ from toolglot.calling.network import host_name
 from toolglot.calling.replies import Reply, Unreachable
 from toolglot.canonical import from_json
 from toolglot.errors import ToolglotError, UsageError
-from toolglot.recipes.apis import Auth, Source
+from toolglot.recipes.apis import Auth, Source, is_url
 from toolglot.recipes.settings import read_secret
 from toolglot.secrets import Secrets
 from toolglot.tools import KeyPlace, Tool
 
 _AUTHORIZATION = KeyPlace(location="header", name="Authorization")
-
-
-def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
 
 
 def is_same_host(known: httpx.URL, other: httpx.URL) -> bool:

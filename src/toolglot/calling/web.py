@@ -11,12 +11,12 @@ from urllib.robotparser import RobotFileParser
 import httpx
 
 from toolglot.calling.connections import Connections, origin_of
-from toolglot.calling.credentials import Credential, is_own_host, is_same_host, is_url
+from toolglot.calling.credentials import Credential, is_own_host, is_same_host
 from toolglot.calling.network import Resolver, host_name, is_within, system_resolver
 from toolglot.calling.politeness import Host
 from toolglot.calling.replies import TEMPORARY_STATUSES, Obstacle, Reply, Unreachable
 from toolglot.errors import UsageError
-from toolglot.recipes.apis import Http, Source
+from toolglot.recipes.apis import Http, Source, is_url
 from toolglot.secrets import Secrets
 from toolglot.tools import KeyPlace, Tool
 

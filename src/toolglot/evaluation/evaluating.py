@@ -25,8 +25,11 @@ from toolglot.records import Record
 from toolglot.running.session import all_finished
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.storage.files import atomically, write_text
+from toolglot.storage.formats import read_versioned
 from toolglot.storage.ledger import total
 from toolglot.storage.workspace import Workspace
+
+FORMAT = 1
 
 _PROMISED = ("api_f1", "parameter_f1", "lcs_f1", "app_f1")
 _MOST_NAMED = 5
@@ -35,6 +38,7 @@ _progress = logging.getLogger("toolglot_progress")
 
 
 class Scores(Record):
+    format: int = FORMAT
     snapshot: str
     split: str
     model: str
@@ -99,7 +103,7 @@ class Exam:
 
     def kept_scores(self) -> list[Scores]:
         """The latest scores of every model that has taken this exam."""
-        found = (Scores.model_validate_json(file.read_bytes()) for file in self._folder.glob("*.json"))
+        found = (read_versioned(file, Scores, FORMAT) for file in self._folder.glob("*.json"))
         return sorted(found, key=lambda scores: (-scores.groups[0].metrics["success"].value, scores.model))
 
     def _predict(self, role: Role, file: Path, gold_history: bool) -> int:

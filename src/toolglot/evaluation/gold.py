@@ -16,16 +16,13 @@ from toolglot.conversation import SEARCH, results_in
 from toolglot.errors import ToolglotError
 from toolglot.evaluation.predictions import Predicted
 from toolglot.imports.api_bank import SEARCHER
-from toolglot.planning.closeness import WordIndex, documentation
-from toolglot.planning.search import SEARCH_TOOL
-from toolglot.planning.words import words
+from toolglot.planning.search import MOST_FOUND, SEARCH_TOOL, Keywords
 from toolglot.rows import Call
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.sources.loose import text
 
 _PLAIN = ["id", "language", "country", "category", "shape", "appbench_class", "verification", "source"]
 _JSON = ["calls", "tools", "messages"]
-_FOUND = 3
 
 
 @lru_cache(maxsize=8192)
@@ -143,15 +140,10 @@ class Shelf:
         for call in gold.calls:
             if call.name == SEARCH and not differing(SEARCH_TOOL.parameters, call.arguments, arguments):
                 return gold.found_by(call)
-        given = words(text(arguments.get("keywords")))
-        scores = self._documentation.shared(given) + self._names.jaccard(given)
-        best = [self.tools[at] for at in np.argsort(-scores, kind="stable")[:_FOUND] if scores[at]]
+        _, scores = self._keywords.match(text(arguments.get("keywords")))
+        best = [self.tools[at] for at in np.argsort(-scores, kind="stable")[:MOST_FOUND] if scores[at]]
         return [gold.functions.get(tool.name, tool.definition["function"]) for tool in best]
 
     @cached_property
-    def _documentation(self) -> WordIndex:
-        return WordIndex(map(documentation, self.tools))
-
-    @cached_property
-    def _names(self) -> WordIndex:
-        return WordIndex(tool.name for tool in self.tools)
+    def _keywords(self) -> Keywords:
+        return Keywords(self.tools)

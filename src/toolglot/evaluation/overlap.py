@@ -1,15 +1,9 @@
 """Longest common subsequences, of calls and of words in any script."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-import regex
-
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
-_TOKEN = regex.compile(
-    rf"(?V1)[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
-)
+from toolglot.planning.words import tokens
 
 
 def lcs_length(one: Sequence[str], other: Sequence[str]) -> int:
@@ -26,9 +20,7 @@ def lcs_length(one: Sequence[str], other: Sequence[str]) -> int:
 
 def rouge_l(reference: str, candidate: str) -> float:
     """The F1 of their common subsequence. In scripts without spaces, each character is a word."""
-    one, other = (
-        _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold()) for text in (reference, candidate)
-    )
+    one, other = tokens(reference), tokens(candidate)
     if not (one and other):
         return float(reference == candidate)
     return 2 * lcs_length(one, other) / (len(one) + len(other))

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import said
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import object_of, schema_of, typed
+from toolglot.imports.definitions import object_of, standard_schema, typed
 from toolglot.imports.drafts import Draft, Step
 from toolglot.imports.files import (
     Place,
@@ -87,7 +87,8 @@ def _tools(value: Json) -> list[Tool]:
             name=api.name,
             description=api.description,
             parameters=object_of(
-                {name: schema_of(one) for name, one in api.input_parameters.items()}, api.input_parameters
+                {name: standard_schema(one) for name, one in api.input_parameters.items()},
+                api.input_parameters,
             ),
             app=api.database_name or api.name,
         )

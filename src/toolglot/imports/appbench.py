@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import said
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import object_of, schema_of, typed
+from toolglot.imports.definitions import object_of, standard_schema, typed
 from toolglot.imports.drafts import Draft, Step, in_turns
 from toolglot.imports.files import Place, definitions_in, each_record, unreadable
 from toolglot.imports.reading import Reading
@@ -73,7 +73,9 @@ def _tools(apps: Json) -> list[Tool]:
 def _properties(described: dict[str, str]) -> JsonObject:
     """The keys are written `name (type)`."""
     parts = [(*written.partition("(")[::2], about) for written, about in described.items()]
-    return {name.strip(): schema_of({"type": kind, "description": about}) for name, kind, about in parts}
+    return {
+        name.strip(): standard_schema({"type": kind, "description": about}) for name, kind, about in parts
+    }
 
 
 def _draft(catalogue: Catalogue, opening: list[JsonObject], place: Place, raw: JsonObject) -> Draft:

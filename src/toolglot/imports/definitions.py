@@ -13,7 +13,7 @@ from toolglot.sources.loose import entries, fitted, listed, mapping, text, texts
 from toolglot.tools import Tool
 
 
-def schema_of(node: Json) -> JsonObject:
+def standard_schema(node: Json) -> JsonObject:
     """Valid JSON Schema. Types such as `dict` and `STRING` are spelled right, and unknown ones allow anything."""
     node = mapping(node)
     schema: JsonObject = {}
@@ -23,14 +23,14 @@ def schema_of(node: Json) -> JsonObject:
     if node.get("default") is not None:
         schema["default"] = node["default"]
     if "array" in kinds:
-        schema["items"] = schema_of(node.get("items"))
+        schema["items"] = standard_schema(node.get("items"))
     if choices := listed(node.get("enum")):
         # A list's choices are often written beside its items, not in them.
         is_of_items = "array" in kinds and not isinstance(choices[0], list)
         (schema["items"] if is_of_items else schema)["enum"] = choices
     if properties := mapping(node.get("properties")):
         schema |= object_of(
-            {name: schema_of(one) for name, one in properties.items()}, texts(node.get("required"))
+            {name: standard_schema(one) for name, one in properties.items()}, texts(node.get("required"))
         )
     return schema
 
@@ -50,7 +50,7 @@ def function_tools(value: Json) -> list[Tool]:
         function = entry | mapping(entry.get("function"))
         if not (name := text(function.get("name"))):
             raise unreadable("a function has no name")
-        schema = schema_of(function.get("parameters"))
+        schema = standard_schema(function.get("parameters"))
         tools.append(
             Tool(
                 name=name,

@@ -11,7 +11,7 @@ from toolglot.checks.language import is_language
 from toolglot.conversation import said
 from toolglot.imports.actions import read_answer
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import literal, object_of, schema_of, typed
+from toolglot.imports.definitions import literal, object_of, standard_schema, typed
 from toolglot.imports.drafts import Draft, Step
 from toolglot.imports.files import Place, each_record, unreadable
 from toolglot.imports.reading import Reading
@@ -105,7 +105,9 @@ def _bracketed(prompt: str, start: int) -> str:
 def _tool(record: JsonObject) -> Tool:
     required, optional = (mappings(record.get(f"{kind}_parameters")) for kind in ("required", "optional"))
     # What ITC calls a default is only a sample value.
-    properties = {text(one.get("name")): schema_of(one | {"default": None}) for one in (*required, *optional)}
+    properties = {
+        text(one.get("name")): standard_schema(one | {"default": None}) for one in (*required, *optional)
+    }
     needed = [
         name
         for one in required

@@ -4,8 +4,11 @@ import unicodedata
 
 import regex
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _RUNS = regex.compile(rf"(?V1)([{_UNSPACED}]+)|([[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+)")
+_TOKEN = regex.compile(
+    rf"(?V1)[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
+)
 _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 
 
@@ -15,3 +18,8 @@ def words(text: str) -> frozenset[str]:
     for unspaced, word in _RUNS.findall(_HUMP.sub(" ", unicodedata.normalize("NFKC", text)).casefold()):
         found.update([word] if word else (unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1))))
     return frozenset(found)
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-case words in their order. In text without spaces, each character is one."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())

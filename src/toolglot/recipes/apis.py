@@ -163,3 +163,11 @@ class Probing(Settings):
     """Failed rounds in a row that retire a tool which has worked."""
     expiry_days: PositiveFloat | None = None
     """How long samples and recorded responses last. By default, until the tool or its response shape changes."""
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def is_path(location: str) -> bool:
+    return location not in (SANDBOX, INVENTED) and not is_url(location)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from toolglot.errors import UsageError
-from toolglot.recipes.apis import INVENTED, SANDBOX, Source
+from toolglot.recipes.apis import Source, is_path
 from toolglot.recipes.recipe import Publish, Recipe
 from toolglot.recipes.roles import Role
 
@@ -103,10 +103,6 @@ def _anchored_target(target: Publish, folder: Path) -> Publish:
         if "://" in target.url
         else target.model_copy(update={"url": str(folder / Path(target.url).expanduser())})
     )
-
-
-def is_path(location: str) -> bool:
-    return location not in (SANDBOX, INVENTED) and urlsplit(location).scheme not in ("http", "https")
 
 
 def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:

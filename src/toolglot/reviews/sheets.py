@@ -78,10 +78,8 @@ def _write_workbook(path: Path, lines: list[list[str]]) -> None:
     for number, line in enumerate(lines, 1):
         for column, text in enumerate(line, 1):
             cell = sheet.cell(number, column, text)
-            cell.data_type, cell.number_format = (
-                "s",
-                "@",
-            )  # text, whatever it looks like and whatever is typed
+            # Text, whatever it looks like and whatever is typed.
+            cell.data_type, cell.number_format = "s", "@"
             cell.alignment, cell.font = Alignment(wrap_text=True, vertical="top"), Font(bold=number == 1)
     letters = dict(zip(_WIDTHS, "ABCDEFGHIJ", strict=True))
     for name, width in _WIDTHS.items():

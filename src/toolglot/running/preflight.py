@@ -2,14 +2,14 @@
 
 from toolglot.canonical import digest
 from toolglot.models.clients import check_reachable, key_of
-from toolglot.recipes.loading import is_path
+from toolglot.recipes.apis import is_path
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
 from toolglot.running.job import Job
 from toolglot.running.runs import Run
 from toolglot.running.shards import checksum
-from toolglot.snapshots.publishing import open_store
+from toolglot.snapshots.publishing import open_target
 from toolglot.sources.locations import check_location, files_of
 from toolglot.stages import ROW_STAGES, STAGES, Stage
 
@@ -34,7 +34,7 @@ def check_ready(recipe: Recipe, stages: tuple[Stage, ...], *, connect: bool = Tr
     if recipe.database_url_env:
         read_secret(recipe.database_url_env, "database_url_env")
     if recipe.publish and "snapshot" in stages:
-        open_store(recipe.publish.url)
+        open_target(recipe.publish.url)
     roles = {name: role for stage in stages for name, role in roles_of(recipe, stage).items()}
     for name, role in roles.items():
         key_of(name, role)

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from toolglot.errors import UsageError
 from toolglot.probing.prober import probe_tools
 from toolglot.probing.records import Probe
-from toolglot.recipes.apis import Source
-from toolglot.recipes.loading import anchored_sources, describe_faults, is_path, load_recipe
+from toolglot.recipes.apis import Source, is_path
+from toolglot.recipes.loading import anchored_sources, describe_faults, load_recipe
 from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reject
 from toolglot.running.job import Job

@@ -23,7 +23,7 @@ def publish(snapshot: Snapshot, url: str, *, public: bool = False, responses: bo
     """
     if not (public or responses):
         raise UsageError("only a public copy can be without responses; add --public")
-    store, root = open_store(url)
+    store, root = open_target(url)
     if faults := faults_in(snapshot):
         raise ToolglotError(f"{snapshot} is damaged, so it was not published: {'; '.join(faults)}")
     with TemporaryDirectory() as scratch:
@@ -32,7 +32,7 @@ def publish(snapshot: Snapshot, url: str, *, public: bool = False, responses: bo
             return _upload(copy, store, f"{root.rstrip('/')}/{copy.manifest.name}")
 
 
-def open_store(url: str) -> tuple[AbstractFileSystem, str]:
+def open_target(url: str) -> tuple[AbstractFileSystem, str]:
     """The file system and the path in it. Raises UsageError where there is no driver for it."""
     if not url.strip():
         raise UsageError("the address to publish to is empty")

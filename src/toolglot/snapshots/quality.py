@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from itertools import combinations, pairwise
 
 import pandas as pd
-import regex
 
 from toolglot.canonical import JsonObject
 from toolglot.conversation import SEARCH
+from toolglot.planning.words import tokens
 from toolglot.recipes.recipe import Recipe
 from toolglot.rows import Score
 
 _THRESHOLDS = (3.0, 3.5, 4.0, 4.2, 4.6, 5.0)
-_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+")
 
 
 def judging(recipe: Recipe, judged: Iterable[JsonObject]) -> JsonObject:
@@ -70,7 +69,7 @@ def diversity(samples: dict[str, list[JsonObject]], tools: int) -> JsonObject:
 
 
 def _diversity(rows: list[JsonObject], tools: int) -> JsonObject:
-    queries = [_TOKEN.findall(row["query"].casefold()) for row in rows]
+    queries = [tokens(row["query"]) for row in rows]
     pairs = [pair for query in queries for pair in pairwise(query)]
     shares = pd.Series(
         [call["name"] for row in rows for call in row["calls"] if call["name"] != SEARCH]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import urljoin, urlsplit
 
-from toolglot.sources.locations import is_url
+from toolglot.recipes.apis import is_url
 
 _PORT = re.compile(r"(//[^\s/:]+|//\[[\da-f:]+\]|\blocalhost|\b\d+(?:\.\d+){3}):\d+", re.I)
 _STARTS_WITH_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)*\.[a-z]{2,}|\d+(\.\d+){3})(:\d+)?([/?]|$)", re.I)

@@ -7,9 +7,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from toolglot.canonical import JsonObject
+from toolglot.recipes.apis import is_url
 from toolglot.sources.discovery import Entry, discover
 from toolglot.sources.documents import Document, Found, Reading
-from toolglot.sources.locations import is_url
 from toolglot.sources.loose import LONGEST_APP_DESCRIPTION, entries, prose, text
 
 _TABLE_RULE = re.compile(r"\| ?:?-|-:? ?\|")

@@ -6,16 +6,11 @@ from pathlib import Path
 
 from toolglot import sandbox
 from toolglot.errors import UsageError
-from toolglot.recipes.apis import Source
-from toolglot.recipes.loading import is_path
+from toolglot.recipes.apis import Source, is_path, is_url
 from toolglot.tools import SANDBOX_ORIGIN
 
 DATA_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _SUFFIXES = (*DATA_SUFFIXES, ".md", ".txt", "")
-
-
-def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
 
 
 def check_location(source: Source) -> None:

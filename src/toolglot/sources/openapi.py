@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from toolglot.canonical import Json, JsonObject
+from toolglot.recipes.apis import is_url
 from toolglot.records import Rejected
 from toolglot.sources.addresses import absolute
 from toolglot.sources.documents import Document, Found, Reading, broken
 from toolglot.sources.labels import category_named, country_named
-from toolglot.sources.locations import is_url
 from toolglot.sources.loose import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,

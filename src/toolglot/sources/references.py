@@ -10,9 +10,9 @@ from urllib.request import url2pathname
 
 from toolglot.calling.web import Unreachable
 from toolglot.canonical import Json, JsonObject
+from toolglot.recipes.apis import is_url
 from toolglot.records import Rejected
 from toolglot.sources.documents import Document, Reading, broken, open_file
-from toolglot.sources.locations import is_url
 
 MAX_REMOTE_DOCUMENTS = 500
 _LONGEST_CHAIN = 30
