@@ -64,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if fault is None:
             server.answered.append(request)
-        content = json.dumps(body).encode()
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {
             "content-type": "application/json",

@@ -1,6 +1,7 @@
 """What real OpenAI-compatible servers do, and what must follow."""
 
 import asyncio
+import gzip
 import json
 import time
 
@@ -168,6 +169,32 @@ def test_headers_query_and_extra_body_reach_the_server_and_an_ambient_key_does_n
     assert (sent["headers"]["api-key"], sent["query"]) == ("azure-secret-value", {"api-version": "1"})
     assert sent["body"].keys() == {"model", "messages", "seed", "max_completion_tokens"}
     assert "meant-for" not in str(sent["headers"])
+
+
+def test_a_compressed_reply_is_read(ask, models):
+    packed = gzip.compress(json.dumps(completion(content="こんにちは")[1]).encode())
+    models.fault = lambda request: (200, packed, {"Content-Encoding": "gzip"})
+    assert ask()[0].text == "こんにちは"
+
+
+def test_a_redirect_is_not_followed(ask, models):
+    models.fault = lambda request: (307, {}, {"location": f"{models.url}/elsewhere"})
+    with pytest.raises(ToolglotError, match="check model and base_url: HTTP 307"):
+        ask()
+    assert [request["path"] for request in models.requests] == ["/v1/chat/completions"]
+
+
+def test_a_silent_server_is_given_up(ask, models):
+    models.fault = lambda request: time.sleep(2)
+    with pytest.raises(ToolglotError, match=r"kept failing for 1 s: Timeout"):
+        ask(timeout_seconds=0.2, patience_seconds=1)
+
+
+def test_a_model_is_reached_through_the_proxy(ask, models, monkeypatch):
+    monkeypatch.setenv("http_proxy", models.url.replace("//", "//user:word@"))
+    assert ask(base_url="http://model.invalid/v1")[0].text
+    headers = models.requests[-1]["headers"]
+    assert (headers["host"], headers["proxy-authorization"]) == ("model.invalid", "Basic dXNlcjp3b3Jk")
 
 
 def test_a_lone_surrogate_and_missing_usage_stop_nothing(ask, models):

@@ -6,13 +6,12 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from toolglot.calling.network import proxy_for, tls_context
+from toolglot.calling.network import proxy_for
 from toolglot.errors import ToolglotError
+from toolglot.models.connection import CONNECT_SECONDS, Connection
 from toolglot.models.embedded import EmbeddedTransport
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
-
-_CONNECT_SECONDS = 5
 
 
 def key_of(name: str, role: Role) -> str:
@@ -27,13 +26,7 @@ def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
     if role.base_url is None:
         transport = httpx2.AsyncClient(transport=EmbeddedTransport(role.model_id), trust_env=False)
     else:
-        transport = openai.DefaultAioHttpClient(
-            proxy=proxy_for(role.base_url),
-            verify=tls_context(),
-            trust_env=False,
-            follow_redirects=False,
-            limits=httpx2.Limits(max_connections=role.concurrency, keepalive_expiry=4),
-        )
+        transport = Connection(role, role.base_url)
     in_header = {role.api_key_header: key} if role.api_key_header else {}
     return openai.AsyncOpenAI(
         base_url=base_url_of(role),
@@ -41,7 +34,7 @@ def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
         api_key=key if key and not in_header else "unused",
         default_headers=role.headers | in_header,
         default_query=role.query,
-        timeout=httpx2.Timeout(role.timeout_seconds, connect=_CONNECT_SECONDS, pool=None),
+        timeout=role.timeout_seconds,
         max_retries=0,
         http_client=transport,
     )
@@ -55,7 +48,7 @@ def check_reachable(name: str, role: Role) -> None:
     address = urlsplit(proxy or role.base_url)
     port = address.port or (443 if address.scheme == "https" else 80)
     try:
-        socket.create_connection((address.hostname, port), _CONNECT_SECONDS).close()
+        socket.create_connection((address.hostname, port), CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
         route = f" through the proxy {address.hostname}" if proxy else ""
         raise ToolglotError(f"cannot reach the {name} at {role.base_url}{route}: {error}") from None

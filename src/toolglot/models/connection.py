@@ -1,0 +1,63 @@
+"""The HTTP client under the openai client."""
+
+from functools import lru_cache
+from typing import Any
+
+import aiohttp
+import httpx2
+
+from toolglot.calling.network import proxy_for, tls_context
+from toolglot.recipes.roles import Role
+
+CONNECT_SECONDS = 5
+_IDLE_SECONDS = 4  # uvicorn, and so vLLM, closes a connection after five
+
+
+class Connection(httpx2.AsyncClient):
+    """Hands each request straight to aiohttp.
+
+    openai's own aiohttp client also passes it through httpx's cookies, redirects and authentication, and copies
+    its headers five times. None of that is wanted, and it lowers the requests a second.
+    """
+
+    def __init__(self, role: Role, base_url: str) -> None:
+        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=role.concurrency, keepalive_timeout=_IDLE_SECONDS, ssl=tls_context()
+            ),
+            proxy=proxy_for(base_url),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=role.timeout_seconds),
+        )
+
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        return httpx2.Request(
+            method,
+            _address(url, parts["params"]),
+            stream=httpx2.ByteStream(parts["content"]),
+            extensions={"headers": parts["headers"]},
+        )
+
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        try:
+            async with self._session.request(
+                request.method,
+                str(request.url),
+                data=request.read(),
+                headers=request.extensions["headers"],
+                allow_redirects=False,
+            ) as response:
+                content = await response.read()
+        except aiohttp.ClientError as error:
+            raise httpx2.TransportError(str(error)) from error
+        # aiohttp has decompressed the content already.
+        headers = [header for header in response.raw_headers if header[0].lower() != b"content-encoding"]
+        return httpx2.Response(response.status, headers=headers, content=content, request=request)
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+
+@lru_cache(maxsize=64)
+def _address(url: httpx2.URL | str, query: str | None) -> httpx2.URL:
+    return httpx2.URL(url, params=query) if query else httpx2.URL(url)
