@@ -61,7 +61,7 @@ def test_a_mistake_gives_one_line_before_anything_is_sent(recipe, toolglot, mode
     [
         ('languages = ["Japanese"]', "did you mean 'ja'"),
         ('languages = ["jp"]', "did you mean 'ja'"),
-        ('name = "../up"', "name: String should match"),
+        ('name = "../up"', "name: takes up to 64 letters"),
         ('schedule = "nightly"', "no cron expression"),
         ('timezone = "Mars/Olympus"', "no time zone"),
         ('rows = 1\nlanguages = ["en", "es"]', "leaves a language without a row"),
@@ -85,9 +85,18 @@ def test_a_bad_recipe_is_told_what_to_write(tmp_path, text, message):
 def test_a_recipe_is_read_as_windows_and_people_write_it(tmp_path):
     (tmp_path / "r.toml").write_bytes(
         b'\xef\xbb\xbflanguages = ["PT_br", "zh-hant", "pt-BR"]\r\nrows = "30"\r\n'
+        b'[[sources]]\r\nlocation = "Sandbox"\r\n'
     )
     recipe = load_recipe(tmp_path / "r.toml")
     assert (recipe.languages, recipe.rows, recipe.score.filter) == (["pt-BR", "zh-Hant"], 30, True)
+    assert recipe.sources[0].location == "sandbox"
+
+
+def test_text_that_the_locale_lacks_is_printed_as_escapes(toolglot, tmp_path):
+    function = {"name": "tenki", "description": "Weather", "parameters": {"type": "object", "properties": {}}}
+    (tmp_path / "天気.json").write_text(json.dumps([function]))
+    done = toolglot("tools", "天気.json", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, r"\u5929\u6c17" in done.stdout) == (0, True)
 
 
 def test_tools_lists_and_probes_a_recipes_sources(recipe, toolglot, shop):

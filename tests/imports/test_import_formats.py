@@ -158,7 +158,7 @@ def test_api_bank_keeps_the_dialogue_and_offers_only_the_search(converted):
         api("Alarm", {"token": "t0ken", "user": "anna"}, "success"),
         {"role": "AI", "text": "Done"},
     ]
-    [row], _ = converted("api-bank", {"a.jsonl": turns})
+    [row], _ = converted("api-bank", {"A.JSONL": turns})
     assert (row.shape, names_of(row), len(row.messages)) == ("retrieve", ["search_tools"], 10)
     assert [tool["name"] for tool in results_in(row.messages)[row.calls[0].id]["tools"]] == ["Login", "Alarm"]
     assert [(need.argument, need.pointer) for need in row.calls[2].depends_on] == [("token", "/token")]

@@ -2,8 +2,10 @@
 
 import ctypes
 import gc
+import io
 import os
 import platform
+import sys
 
 _M_ARENA_MAX = -8
 
@@ -11,6 +13,8 @@ _M_ARENA_MAX = -8
 def tune_process() -> None:
     """Call it before numpy or pyarrow is imported."""
     os.environ.setdefault("DO_NOT_TRACK", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # rows come in scripts that a locale may lack
     # A build holds many short-lived objects at once, and the default collects far too often for that.
     gc.set_threshold(50_000, 20, 100)
     # Its matrices are small, and idle BLAS threads spin.

@@ -71,8 +71,8 @@ def read(reading: Reading) -> Iterator[Row | Reject]:
     folders = dict.fromkeys(folder for file in reading.files for folder in file.parents[:3])
     nearby = [file for folder in folders for file in sorted(folder.glob("apis_*.json"))]
     definitions = [definitions_in(file, _tools) for file in dict.fromkeys([*reading.tool_files, *nearby])]
-    dialogues = [file for file in reading.files if file.suffix == ".jsonl"]
-    plans = [file for file in reading.files if file.suffix != ".jsonl"]
+    dialogues = [file for file in reading.files if file.suffix.lower() == ".jsonl"]
+    plans = [file for file in reading.files if file.suffix.lower() != ".jsonl"]
     for drafts in (partial(_dialogues, dialogues), partial(_plans, plans)):
         steps = (step for draft in drafts(Catalogue()) if isinstance(draft, Draft) for step in draft.steps)
         called = {step.name for step in steps}

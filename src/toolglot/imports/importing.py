@@ -14,7 +14,7 @@ from toolglot.imports.reading import Reading
 from toolglot.imports.wording import worded
 from toolglot.models.clients import key_of
 from toolglot.models.lone_model import lone_model
-from toolglot.recipes.recipe import DATASET_NAME
+from toolglot.recipes.recipe import DATASET_NAME, DATASET_NAME_RULE
 from toolglot.recipes.roles import Role
 from toolglot.records import Record, Reject
 from toolglot.rows import Row
@@ -49,7 +49,7 @@ class Import(Record):
         """Raises what would stop the import at once."""
         reading = start_reading(self.format, self.paths, self.tools, self.language)
         if not re.fullmatch(DATASET_NAME, self.dataset):
-            raise UsageError("a name has up to 64 letters, digits, '_', '-' and '.'")
+            raise UsageError(f"a name has {DATASET_NAME_RULE}")
         if self.writer:
             if self.format != "sgd":
                 raise UsageError("only sgd dialogues can be worded by a writer")

@@ -110,6 +110,11 @@ class Source(Settings):
     domains: PositiveInt | list[str] = 10
     """For `invented`: how many domains the writer proposes, or your own list of them."""
 
+    @field_validator("location")
+    @classmethod
+    def _built_in_in_any_case(cls, location: str) -> str:
+        return word if (word := location.strip().lower()) in (SANDBOX, INVENTED) else location
+
     @property
     def fallback(self) -> Literal["simulated", "schema"] | None:
         """How rows are made from tools that cannot be called."""

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import Source, is_path
-from toolglot.recipes.recipe import Publish, Recipe
+from toolglot.recipes.recipe import DATASET_NAME_RULE, Publish, Recipe
 from toolglot.recipes.roles import Role
 
 TRIAL = Path(__file__).with_name("trial.toml")
@@ -27,7 +27,9 @@ def load_recipe(path: Path) -> Recipe:
     """Read a TOML recipe, or the JSON in which one made in Python is kept."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        recipe = Recipe.model_validate(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
+        recipe = Recipe.model_validate(
+            json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        )
     except OSError as error:
         raise UsageError(f"cannot read the recipe {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -52,6 +54,8 @@ def _describe(fault: ErrorDetails) -> str:
         message = f"write [[{place}]], with two brackets"
     elif fault["type"] == "model_type":
         message = "must be a table"
+    elif fault["type"] == "string_pattern_mismatch" and place == "name":
+        message = f"takes {DATASET_NAME_RULE}"
     return f"{place}: {message}" if place else message
 
 

@@ -21,6 +21,7 @@ from toolglot.recipes.roles import EMBEDDED, Budget, Role
 from toolglot.recipes.settings import Settings, VariableName, WebAddress, refuse_unknown_keys
 
 DATASET_NAME = r"^\w[\w.-]{0,63}$"
+DATASET_NAME_RULE = "up to 64 letters, digits, '_', '-' and '.'"
 
 
 ShapeName = Literal[

@@ -48,7 +48,9 @@ def settings_of(job: Job) -> dict[Stage, str]:
     files = [
         file for source in job.recipe.sources if is_path(source.location) for file in files_of(source)[1]
     ]
-    documents = [checksum(file) for file in files if job.root not in file.parents and file.suffix != ".toml"]
+    documents = [
+        checksum(file) for file in files if job.root not in file.parents and file.suffix.lower() != ".toml"
+    ]
     return {
         stage: digest(
             sorted({job.settings(stage, tag) for tag in languages}), documents if stage == "collect" else None
