@@ -12,6 +12,7 @@ from prefect.cache_policies import NO_CACHE
 from toolglot.errors import Dropped, ToolglotError
 from toolglot.imports.blending import blended
 from toolglot.planning.toolbox import UsableTool
+from toolglot.recipes.recipe import Split
 from toolglot.records import Reason, Reject
 from toolglot.running.job import Job
 from toolglot.running.reports import Count, StageReport, count, top_reasons
@@ -21,7 +22,7 @@ from toolglot.running.shards import REJECTS, Shard
 from toolglot.snapshots.manifest import ListedTool
 from toolglot.snapshots.provenance import provenance_of
 from toolglot.snapshots.publishing import publish
-from toolglot.snapshots.snapshot import latest_snapshot
+from toolglot.snapshots.snapshot import Snapshot, latest_snapshot
 from toolglot.snapshots.writing import Contents, add_version
 from toolglot.stages import ROW_STAGES
 from toolglot.storage.tables import read_dicts, read_table, to_table
@@ -65,9 +66,20 @@ def snapshot(job: Job, run: Run, quotas: dict[tuple[str, str], int], accept_drop
             "Published to %s", publish(written, target.url, public=target.public, responses=target.responses)
         )
     change = written.manifest.change if is_new else None
+    notes = [*run.notes, *_note_on_split(recipe.split, written)]
     return run.model_copy(
-        update={"version": written.manifest.version, "unchanged": not is_new, "change": change}
+        update={
+            "version": written.manifest.version,
+            "unchanged": not is_new,
+            "change": change,
+            "notes": notes,
+        }
     )
+
+
+def _note_on_split(split: Split, written: Snapshot) -> Iterator[str]:
+    if split.by == "tool" and split.test_share and "test" not in written.splits:
+        yield 'There is no test split, as no row is of a held-out tool. With few tools, set split.by = "row".'
 
 
 def _first_rows(answered: list[Shard], quotas: dict[tuple[str, str], int]) -> Taken:

@@ -177,6 +177,12 @@ def test_a_compressed_reply_is_read(ask, models):
     assert ask()[0].text == "こんにちは"
 
 
+def test_a_cookie_is_not_sent_back(ask, models):
+    models.fault = lambda request: (200, completion(content="hello")[1], {"Set-Cookie": "replica=1"})
+    ask(base_url=f"{models.url.replace('127.0.0.1', 'localhost')}/v1")  # an IP address gets none in any case
+    assert ["cookie" in request["headers"] for request in models.requests] == [False, False]
+
+
 def test_a_redirect_is_not_followed(ask, models):
     models.fault = lambda request: (307, {}, {"location": f"{models.url}/elsewhere"})
     with pytest.raises(ToolglotError, match="check model and base_url: HTTP 307"):

@@ -156,6 +156,16 @@ def test_singles_make_up_for_a_shape_of_the_default_mix_also_in_a_rerun(recipe, 
     assert build(path, stage="snapshot", only=True).snapshot == first.snapshot
 
 
+def test_a_build_without_a_test_split_says_how_to_get_one(recipe, build):
+    by_tool = build(recipe(operations=3, split={"test_share": 0.01}))
+    by_row = build(recipe(operations=3, split={"by": "row", "test_share": 0.5}))
+
+    assert load_snapshot(by_tool.snapshot).splits == ["train"]
+    assert any('split.by = "row"' in note for note in by_tool.notes)
+    assert "test" in load_snapshot(by_row.snapshot).splits
+    assert not any("split" in note for note in by_row.notes)
+
+
 def test_an_edited_split_leaves_no_held_out_tool_in_a_train_row(recipe, build):
     build(recipe(operations=30, rows=2, split={"test_share": 0.01}))
     snapshot = load_snapshot(build(recipe(operations=30, rows=2, split={"test_share": 0.4})).snapshot)

@@ -26,6 +26,7 @@ class Connection(httpx2.AsyncClient):
             connector=aiohttp.TCPConnector(
                 limit=role.concurrency, keepalive_timeout=_IDLE_SECONDS, ssl=tls_context()
             ),
+            cookie_jar=aiohttp.DummyCookieJar(),  # a balancer's cookie would pin all requests to one replica
             proxy=proxy_for(base_url),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=role.timeout_seconds),
         )
