@@ -107,9 +107,9 @@ class Dispatcher:
             if self.failure:
                 raise Stopped
             self.run.tasks += 1
-            # Quoted, so that Prefect does not search the whole recipe for futures at each task.
-            given = {"job": quote(self.job), "probed": self.probed, **arguments}
-            future = self._cluster.runner.submit(work, given)
+            # Quoted, Prefect does not search the recipe for futures. Dask would make a tuple of the quote.
+            job = self.job if self.job.recipe.dask else quote(self.job)
+            future = self._cluster.runner.submit(work, {"job": job, "probed": self.probed, **arguments})
             try:
                 result: T = await asyncio.get_running_loop().run_in_executor(self._waiters, future.result)
             except Exception as error:
