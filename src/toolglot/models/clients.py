@@ -8,7 +8,7 @@ import openai
 
 from toolglot.calling.network import proxy_for
 from toolglot.errors import ToolglotError
-from toolglot.models.connection import CONNECT_SECONDS, Connection
+from toolglot.models.connection import CONNECT_SECONDS, Connection, ServerClient
 from toolglot.models.embedded import EmbeddedTransport
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
@@ -24,11 +24,12 @@ def base_url_of(role: Role) -> str:
 
 def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
     if role.base_url is None:
-        transport = httpx2.AsyncClient(transport=EmbeddedTransport(role.model_id), trust_env=False)
-    else:
-        transport = Connection(role, role.base_url)
+        embedded = httpx2.AsyncClient(transport=EmbeddedTransport(role.model_id), trust_env=False)
+        return openai.AsyncOpenAI(
+            base_url=base_url_of(role), api_key="unused", max_retries=0, http_client=embedded
+        )
     in_header = {role.api_key_header: key} if role.api_key_header else {}
-    return openai.AsyncOpenAI(
+    return ServerClient(
         base_url=base_url_of(role),
         # Never empty: the client would fall back on OPENAI_API_KEY and send that to any server.
         api_key=key if key and not in_header else "unused",
@@ -36,7 +37,7 @@ def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
         default_query=role.query,
         timeout=role.timeout_seconds,
         max_retries=0,
-        http_client=transport,
+        http_client=Connection(role, role.base_url),
     )
 
 

@@ -1,10 +1,10 @@
-"""The HTTP client under the openai client."""
+"""The openai client for a model server, and the HTTP client under it."""
 
-from functools import lru_cache
 from typing import Any
 
 import aiohttp
 import httpx2
+import openai
 
 from toolglot.calling.network import proxy_for, tls_context
 from toolglot.recipes.roles import Role
@@ -34,7 +34,8 @@ class Connection(httpx2.AsyncClient):
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
         return httpx2.Request(
             method,
-            _address(url, parts["params"]),
+            url,
+            params=parts["params"],
             stream=httpx2.ByteStream(parts["content"]),
             extensions={"headers": parts["headers"]},
         )
@@ -51,14 +52,20 @@ class Connection(httpx2.AsyncClient):
                 content = await response.read()
         except aiohttp.ClientError as error:
             raise httpx2.TransportError(str(error)) from error
-        # aiohttp has decompressed the content already.
-        headers = [header for header in response.raw_headers if header[0].lower() != b"content-encoding"]
+        # No other header is read: aiohttp has decompressed the content, and JSON is UTF-8.
+        headers = [header for header in response.raw_headers if header[0].lower() == b"retry-after"]
         return httpx2.Response(response.status, headers=headers, content=content, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
 
 
-@lru_cache(maxsize=64)
-def _address(url: httpx2.URL | str, query: str | None) -> httpx2.URL:
-    return httpx2.URL(url, params=query) if query else httpx2.URL(url)
+class ServerClient(openai.AsyncOpenAI):
+    """For one role over a `Connection`. Its requests differ only in content, so the rest is worked out once."""
+
+    _first: httpx2.Request | None = None
+
+    def _build_request(self, options: Any, **more: Any) -> httpx2.Request:
+        first = self._first = self._first or super()._build_request(options, **more)
+        content = httpx2.ByteStream(options.content)
+        return httpx2.Request(first.method, first.url, stream=content, extensions=first.extensions)
