@@ -15,7 +15,7 @@ from toolglot.snapshots.snapshot import open_snapshot
 from toolglot.storage.workspace import Workspace
 
 CLASSES = ("ss", "sm", "ms", "mm")
-LANGUAGES = ("en", "de", "it", "tr", "ar", "zh")
+LANGUAGES = ("en", "de", "zh")
 METRICS = ("success", "api_f1", "parameter_f1", "app_f1")
 
 
