@@ -98,7 +98,9 @@ def test_the_audit_finds_a_blind_judge_and_plants_nothing_in_the_dataset(recipe,
     defects = ["shuffled_words", "wrong_tool", "wrong_value", "wrong_language"]
     assert [refused["judge 1", defect] for defect in defects] == [8] * 4
     assert [refused["judge 2", defect] for defect in defects] == [0] * 4
-    assert [note.partition(" to ")[0] for note in run.notes] == ["The judge 2 is blind"]
+    blindness, six_tools = run.notes
+    assert blindness.startswith("The judge 2 is blind to")
+    assert six_tools.startswith("There is no test split")
     assert run.stage("generate").kept == run.stage("score").kept + run.stage("score").rejected
     quality = load_snapshot(run.snapshot).manifest.quality
     passed = run.stage("score").kept / run.stage("generate").kept
