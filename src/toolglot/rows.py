@@ -28,6 +28,13 @@ class Call(Record):
     depends_on: list[Dependency] = []
     # Other values that an imported dataset accepts, by argument. None means that it may be left out.
     accepted: dict[str, list[Json]] = Field(default={}, exclude_if=lambda accepted: not accepted)
+    # An imported call may work on what an earlier one left behind, though no argument comes from it.
+    after: str | None = Field(default=None, exclude_if=lambda after: after is None)
+
+    @property
+    def needs(self) -> set[str]:
+        """The ids of the calls that must come before it."""
+        return {dependency.call for dependency in self.depends_on} | ({self.after} if self.after else set())
 
 
 class Score(Record):

@@ -1,5 +1,6 @@
 import json
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -28,6 +29,7 @@ ONE_CALL_WRONG = {"call_accuracy": 2 / 3, **three("invocation", 2 / 3, 2 / 3, 2 
     [
         ([FIND, BOOK, FORECAST], {}, {}),
         ([FIND, BOOK | {"arguments": '{"nights": 2.0, "inn": " Ｓole", "note": null}'}, FORECAST], {}, {}),
+        ([FIND | {"turn": 7}, BOOK, FORECAST], {}, {}),
         ([FORECAST, FIND, BOOK], {"lcs_f1": 2 / 3}, {}),
         ([BOOK, FIND, FORECAST], {"lcs_f1": 2 / 3, "success": 0}, {"wrong_order": 1}),
         ([FIND, BOOK, FORECAST | {"app": "Inns"}], {"app_f1": 2 / 3, "success": 0}, {"wrong_app": 1}),
@@ -80,6 +82,77 @@ def test_each_mistake_lowers_exactly_its_metrics(trip, score, calls, lowered, er
     found = score(trip, [{"id": "trip-0", "calls": calls}])
     assert {name: value for name, value in found["overall"].items() if value != 1} == pytest.approx(lowered)
     assert found["errors"] == errors
+
+
+def test_a_search_where_none_is_offered_is_an_invented_tool(trip, score):
+    calls = [{"name": "search_tools", "arguments": {}}, FIND, BOOK, FORECAST]
+    assert score(trip, [{"id": "trip-0", "calls": calls}])["errors"] == {"invented_tool": 1}
+
+
+@pytest.mark.parametrize(("error", "success"), [(False, 1), (None, 1), ("", 1), ("timed out", 0)])
+def test_only_a_text_is_an_error(trip, score, error, success):
+    found = score(trip, [{"id": "trip-0", "calls": [FIND, BOOK, FORECAST], "error": error}])
+    assert found["overall"]["success"] == success
+
+
+def test_a_number_as_text_is_right_only_where_the_source_writes_it_so(trip, questions, score):
+    book = BOOK | {"arguments": {"inn": "Sole", "nights": "2"}}
+    assert score(trip, [{"id": "trip-0", "calls": [FIND, book, FORECAST]}])["errors"] == {}
+    area = {"name": "geo.area", "arguments": {"n": "1"}}
+    assert score(questions, [{"id": "q_0", "calls": [area]}])["errors"]["wrong_argument"] == 1
+
+
+def test_a_name_that_apps_share_means_the_rows_own_tool(exam_of, score, tmp_path):
+    def record(*calls):
+        output = {
+            "used_app": [app for app, _ in calls],
+            "used_api": [{"find": {"what": what}} for _, what in calls],
+            "result_arguments": [[]] * len(calls),
+            "api_results": [""] * len(calls),
+        }
+        return {"input": "Find", "output": output}
+
+    rows = [[("Films", "Up")], [("Songs", "Help")], [("Songs", "Help"), ("Films", "Up")]]
+    (tmp_path / "r.json").write_text(json.dumps([record(*calls) for calls in rows]))
+    predictions = [
+        {"id": f"r-{number}", "calls": [{"name": "find", "arguments": {"what": what}} for _, what in calls]}
+        for number, calls in enumerate(rows)
+    ]
+    exam = exam_of("appbench", tmp_path / "r.json")
+    assert score(exam, predictions)["overall"]["success"] == 1
+    predictions[0]["calls"][0]["app"] = "Songs"
+    assert score(exam, predictions)["errors"] == {"wrong_tool": 1}
+
+
+def test_a_call_that_two_gold_calls_accept_goes_to_the_one_that_needs_it(exam_of, score, tmp_path):
+    function = {"name": "f", "parameters": {"properties": {"u": {"type": "string"}}, "required": ["u"]}}
+    asked = {"id": "q", "question": [[{"role": "user", "content": "Both"}]], "function": [function]}
+    answer = {"id": "q", "ground_truth": [{"f": {"u": ["a", "b"]}}, {"f": {"u": ["a"]}}]}
+    (tmp_path / "q.json").write_text(json.dumps([asked, answer]))
+    exam = exam_of("bfcl", tmp_path / "q.json")
+    for values, errors in {"ab": {}, "ba": {}, "aa": {}, "bb": {"wrong_argument": 1}}.items():
+        calls = [{"name": "f", "arguments": {"u": value}} for value in values]
+        assert score(exam, [{"id": "q", "calls": calls}])["errors"] == errors
+
+
+def test_toolqas_steps_keep_their_order(exam_of, score, tmp_path):
+    (tmp_path / "q.json").write_text(json.dumps({"input": "?", "apis": ["Load[x]", "Filter[x]"]}))
+    exam = exam_of("toolqa", tmp_path / "q.json")
+    calls = [{"name": name, "arguments": {"input": "x"}} for name in ("Load", "Filter")]
+    assert score(exam, [{"id": "q-0", "calls": calls}])["errors"] == {}
+    assert score(exam, [{"id": "q-0", "calls": calls[::-1]}])["errors"] == {"wrong_order": 1}
+
+
+def test_a_splits_predictions_may_use_ids_that_another_split_has_too(exam_of, score, tmp_path):
+    for split in ("dev", "test"):
+        (tmp_path / "set" / split).mkdir(parents=True)
+        (tmp_path / "set" / split / "q.json").write_text(
+            json.dumps({"input": "?", "apis": [f"Load[{split}]"]})
+        )
+    exam = replace(exam_of("toolqa", tmp_path / "set"), split="test")
+    for id in ("q-0", "test:q-0"):
+        found = score(exam, [{"id": id, "calls": [{"name": "Load", "arguments": {"input": "test"}}]}])
+        assert (found["overall"]["success"], found["warnings"]) == (1, [])
 
 
 @pytest.fixture

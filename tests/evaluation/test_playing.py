@@ -1,9 +1,12 @@
 import json
 
 import pytest
+from handmade import call, row, snapshot, tool
 
 from toolglot.conversation import calling, returned, said
 from toolglot.evaluation.evaluating import Exam
+from toolglot.models.lone_model import lone_model
+from toolglot.planning.search import SEARCH_TOOL, search_result
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.rows import Call, Row
@@ -44,6 +47,91 @@ def test_a_dependent_call_is_made_from_the_recorded_result(trip, models):
 def test_a_call_written_as_text_fails_the_format(trip, models):
     found = trip.score_model(scripted(models, lambda _: '{"name": "find", "arguments": {}}')).summary()
     assert (found["overall"]["format_match"], found["errors"]) == (0, {"unreadable_prediction": 1})
+
+
+def test_a_model_that_never_calls_gets_a_score_and_a_hint_but_still_cannot_build(trip, models):
+    message = {"choices": [{"message": {"content": "About a million."}, "finish_reason": "stop"}]}
+    models.fault = lambda _: (200, message, {})
+    role = Role(model="weak", base_url=models.url)
+    found = trip.score_model(role).summary()
+    assert (found["overall"]["success"], found["errors"]) == (0, {"absent_call": 3})
+    assert "tool parser" in found["warnings"][0]
+    with lone_model("solver", role, trip.workspace, "run", "answer") as lone:
+        assert not lone.model.is_proven
+
+
+def test_new_weights_under_an_old_name_are_asked_again_with_fresh(trip, models):
+    def api_f1(role, **options):
+        found = trip.score_model(role, **options).summary()
+        return found["overall"]["api_f1"], any("came from the cache" in one for one in found["warnings"])
+
+    assert api_f1(scripted(models, lambda _: "No.")) == (0, False)
+    trained = scripted(models, lambda _: [(name, {}) for name in ("find", "book", "forecast")])
+    assert api_f1(trained) == (0, True)
+    assert api_f1(trained, fresh=True) == (1, False)
+    assert api_f1(trained) == (1, True)
+
+
+def test_any_key_of_a_role_can_be_set(toolglot, trip, models):
+    scripted(models, lambda _: "No.")
+    options = "eval", trip.snapshot.path, "--split", "all", "--model", "m", "--base-url", models.url
+    done = toolglot(*options, "--set", 'omit = ["max_tokens"]', "--set", "extra_body.max_completion_tokens=9")
+    assert done.returncode == 0
+    assert {
+        ("max_tokens" in one["body"], one["body"]["max_completion_tokens"]) for one in models.requests
+    } == {(False, 9)}
+    refused = toolglot(*options, "--set", "omit=seed")
+    assert (refused.returncode, "line of TOML" in refused.stderr) == (2, True)
+
+
+def searching_exam(workspace, embedding_model="", *, has_responses=True):
+    """A row that searches for `weather`, calls it, and does the same with `trains`. `forecast` is weather's twin."""
+    about = "Get tomorrow's weather in a town."
+    weather, twin = tool("weather", description=about), tool("forecast", description=about, app="Sky")
+    trains = tool("trains", description="Find train connections.")
+    others = [tool(name, description=f"List all {name}.") for name in ("recipes", "films", "coins")]
+    calls, messages = [], [said("user", "Weather and trains in Oslo?")]
+    for one in (weather, trains):
+        search, then = call("search_tools", {"keywords": one.name}), call(one.name)
+        calls += [search, then]
+        messages += [
+            calling([search]),
+            returned(search, search_result([one])),
+            calling([then]),
+            returned(then, 1),
+        ]
+    kept = messages if has_responses else messages[:4]
+    rows = [row("r", calls=calls, tools=[SEARCH_TOOL], messages=kept, shape="plan", split="test")]
+    recipe = {"embedding_model": embedding_model}
+    written = snapshot(workspace / "set", rows, [weather, twin, trains, *others], recipe=recipe)
+    return Exam(Workspace(workspace), written)
+
+
+def found_for(keywords, exam, models):
+    exam.score_model(
+        scripted(
+            models, lambda said: [("search_tools", {"keywords": keywords})] if len(said) == 2 else "Done"
+        )
+    )
+    return [
+        one["name"] for one in json.loads(models.requests[-1]["body"]["messages"][-1]["content"])["tools"]
+    ]
+
+
+def test_a_search_hides_the_twin_of_the_rows_tool(workspace, models):
+    assert found_for("tomorrow town", searching_exam(workspace), models) == ["weather"]
+
+
+@pytest.mark.slow
+def test_a_search_works_across_languages_as_the_builds_did(workspace, models):
+    exam = searching_exam(workspace, Recipe().embedding_model)
+    assert found_for("明日の天気予報", exam, models)[0] == "weather"
+
+
+def test_a_plan_is_scored_on_a_copy_without_responses(workspace, score):
+    exam = searching_exam(workspace, has_responses=False)
+    overall = score(exam, exam.snapshot.rows(columns=["id", "calls"]))["overall"]
+    assert (overall["success"], overall["call_accuracy"]) == (1, 1)
 
 
 def test_api_bank_asks_for_each_call_after_the_gold_history(exam_of, models, tmp_path):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from toolglot.conversation import at_pointer, results_in
@@ -36,3 +38,19 @@ def test_counts_are_the_published_ones_and_gold_scores_1(
     overall = score(exam, rows)["overall"]
     assert overall.pop("rows") == kept
     assert set(overall.values()) == {1}
+
+
+def test_appbenchs_published_answers_score_1_as_they_are_written(corpus, exam_of, score):
+    file = corpus / "datasets" / "appbench" / "test_ms.json"
+    predictions = [
+        {
+            "id": f"test_ms-{number}",
+            "calls": [
+                {"name": name, "arguments": arguments}
+                for call in record["output"]["used_api"]
+                for name, arguments in call.items()
+            ],
+        }
+        for number, record in enumerate(json.loads(file.read_text()))
+    ]
+    assert score(exam_of("appbench", file), predictions)["overall"]["success"] == 1

@@ -43,6 +43,50 @@ def test_the_command_writes_a_snapshot_with_its_rejects_and_credit(toolglot, tmp
     assert (again.unchanged, again.snapshot) == (True, snapshot.path)
 
 
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        ("de.projectedTrain.jsonl", "train"),
+        ("train1.jsonl", "train"),
+        ("DEV_set.jsonl", "dev"),
+        ("train/en/a.jsonl", "train"),
+        ("constraints.jsonl", "test"),
+    ],
+)
+def test_a_split_is_read_from_names_up_to_the_given_folder(tmp_path, workspace, name, split):
+    file = tmp_path / "dev" / "set" / name
+    file.parent.mkdir(parents=True)
+    questions(file, 1)
+    run = imported(workspace, format="toolqa", paths=[tmp_path / "dev" / "set"])
+    assert (load_snapshot(run.snapshot).manifest.counts["split"], run.notes) == ({split: 1}, [])
+
+
+def test_ids_that_repeat_get_their_split_or_folder(tmp_path, workspace):
+    for folder in ("dev/de", "test/de", "test/en", "test/fr"):
+        (tmp_path / "set" / folder).mkdir(parents=True)
+        questions(tmp_path / "set" / folder / "q.jsonl", 1)
+    run = imported(workspace, format="toolqa", paths=[tmp_path / "set"])
+    assert [row["id"] for row in load_snapshot(run.snapshot).rows()] == [
+        "q-0",
+        "test:q-0",
+        "en:q-0",
+        "fr:q-0",
+    ]
+
+
+def test_a_name_that_misleads_gets_a_warning_which_an_option_answers(tmp_path, workspace):
+    record = {"input": "How late was the last flight from Boston on that day?", "apis": ["T[x]"]}
+    paths = [tmp_path / "it.train.jsonl", tmp_path / "more.jsonl"]
+    for path in paths:
+        path.write_text(json.dumps([record] * 3))
+    language, split = imported(workspace, format="toolqa", paths=paths).notes
+    assert ": it.train.jsonl as Italian. Give --language" in language
+    assert "test rows: more.jsonl." in split
+    run = imported(workspace, format="toolqa", paths=paths, language="en", split="train")
+    counts = load_snapshot(run.snapshot).manifest.counts
+    assert (run.notes, counts["language"], counts["split"]) == ([], {"en": 6}, {"train": 6})
+
+
 def test_an_import_without_a_row_fails_with_the_first_cause(tmp_path, workspace):
     with pytest.raises(ToolglotError, match=r"q\.jsonl:1: dialogue_id"):
         imported(workspace, format="sgd", paths=[questions(tmp_path / "q.jsonl", 2)])

@@ -119,6 +119,7 @@ def test_toolqa_keeps_brackets_inside_an_input(converted):
     )
     assert calls_of(row) == [("LoadDB", {"input": "flights"}), ("Calculate", {"input": "mean([1, 2])"})]
     assert row.messages[-1]["content"] == "1.5"
+    assert (row.shape, row.parallel_width, row.sequential_size) == ("nested", 1, 2)
     assert reject.id.endswith("q.json:10")
 
 
@@ -206,6 +207,15 @@ def test_itc_in_each_layout(converted, spell, keys):
     assert calls_of(row) == [("Rates_fees_v2", {"days": 3}), (names_of(row)[1], {"城市": "東京"})]
     assert names_of(row)[1].isascii()
     assert (row.query, row.thought, row.language, row.country) == (ITC_QUERY, "両方を調べます。", "ja", "JP")
+
+
+def test_itc_keeps_the_facts_of_its_system_prompt_but_not_its_answer_format(converted):
+    system = (
+        f"Tools: {json.dumps(ITC_TOOLS)}.\n\nToday is 2026-01-15.\n\nAnswer with a Thought and an Action."
+    )
+    record = {"system": system, "instruction": ITC_QUERY, "output": ITC_ANSWER}
+    [row], _ = converted("itc", {"a.jsonl": [record]})
+    assert row.messages[0] == {"role": "system", "content": "Today is 2026-01-15."}
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 import asyncio
 
+import numpy as np
 import pytest
 
 from toolglot.models.embeddings import Embeddings
 from toolglot.planning.search import ToolSearch
-from toolglot.planning.toolbox import Toolbox, UsableTool
-from toolglot.probing.records import Probe
-from toolglot.recipes.recipe import Recipe, Split
+from toolglot.recipes.recipe import Recipe
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import open_database
 from toolglot.tools import Tool
@@ -23,15 +22,11 @@ DESCRIPTIONS = {
 @pytest.fixture
 def best(tmp_path):
     def find(keywords, model):
-        alive = Probe(tool="", verdict="alive", evidence="")
         tools = [
             Tool(name=name, description=text, parameters={}, app="a") for name, text in DESCRIPTIONS.items()
         ]
-        box = Toolbox(
-            (UsableTool(tool=tool, probe=alive, verification="executed") for tool in tools), Split(), 0
-        )
-        search = ToolSearch(box, Embeddings(model, Cache(open_database(f"sqlite:///{tmp_path}/db"))))
-        return [tool.name for tool in asyncio.run(search.find(keywords, box.mask(DESCRIPTIONS)))][:1]
+        search = ToolSearch(tools, Embeddings(model, Cache(open_database(f"sqlite:///{tmp_path}/db"))))
+        return [tool.name for tool in asyncio.run(search.find(keywords, np.ones(len(tools), dtype=bool)))][:1]
 
     return find
 

@@ -16,7 +16,8 @@ def build(
     dry_run: Annotated[
         bool,
         typer.Option(
-            "--dry-run", help="Estimate requests, tokens and cost, and list the hosts. Send nothing."
+            "--dry-run",
+            help="Estimate requests, tokens and cost, and list the hosts. Only specs are fetched.",
         ),
     ] = False,
     until: Annotated[Stage | None, typer.Option(help="Stop after this stage.")] = None,

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's OpenAI-compatible server.")]
 ApiKeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")]
 Concurrency = Annotated[int, typer.Option(min=1, max=4096, help="Requests in flight.")]
+RoleSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="'KEY = VALUE'", help="Any other key of a recipe's role. May be repeated."),
+]
 
 _HEADLINE = ["success", "api_f1", "parameter_f1", "lcs_f1", "app_f1", "call_accuracy"]
 
@@ -27,6 +31,10 @@ def eval_(
     base_url: BaseUrl = None,
     api_key_env: ApiKeyEnv = None,
     concurrency: Concurrency = 16,
+    settings: RoleSettings = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask the model again, as after training it under the same name.")
+    ] = False,
     split: Annotated[str, typer.Option(help="The split to score, or `all`.")] = "test",
     sample: Annotated[int | None, typer.Option(min=1, help="Score a fixed sample of this many rows.")] = None,
     gold_history: Annotated[
@@ -58,12 +66,14 @@ def eval_(
 
     if unknown := [name for name in metric or () if name not in METRICS]:
         raise UsageError(f"'{unknown[0]}' is no metric; use {', '.join(METRICS)}")
-    role = role_from(model, base_url, api_key_env, concurrency)
+    role = role_from(model, base_url, api_key_env, concurrency, settings)
+    if predictions and (fresh or gold_history):
+        raise UsageError("--fresh and --gold-history go with --model")
     exam = Exam(Workspace.at(workspace), load_snapshot(snapshot, workspace), split, sample)
     recipe = load_recipe(live) if live else None
     if role and not predictions:
         with progress_display():
-            scores = exam.score_model(role, recipe, gold_history=gold_history)
+            scores = exam.score_model(role, recipe, gold_history=gold_history, fresh=fresh)
     elif predictions and not role:
         scores = exam.score_file(predictions, recipe)
     else:

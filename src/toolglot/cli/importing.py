@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from toolglot.cli.evaluating import ApiKeyEnv, BaseUrl, Concurrency
+from toolglot.cli.evaluating import ApiKeyEnv, BaseUrl, Concurrency, RoleSettings
 from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def import_(
     ] = None,
     name: Annotated[str | None, typer.Option(help="The dataset's name. The default is FORMAT-PATH.")] = None,
     language: Annotated[str | None, typer.Option(metavar="TAG", help="The language of all rows.")] = None,
+    split: Annotated[str | None, typer.Option(help="The split of all rows, such as `train`.")] = None,
     writer: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Have this model word each sgd dialogue as one request."),
@@ -28,6 +29,7 @@ def import_(
     base_url: BaseUrl = None,
     api_key_env: ApiKeyEnv = None,
     concurrency: Concurrency = 16,
+    settings: RoleSettings = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -47,7 +49,8 @@ def import_(
             tools=[path.expanduser().absolute() for path in tools or ()],
             name=name,
             language=language,
-            writer=role_from(writer, base_url, api_key_env, concurrency),
+            split=split and split.lower(),
+            writer=role_from(writer, base_url, api_key_env, concurrency, settings),
         )
         asked.start()
         place = Workspace.at(workspace)

@@ -101,8 +101,7 @@ def show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
         ["stage", "role", "requests", "input tokens", "output tokens", "cost"],
         [*rows, ("total", "", *usage[:3], round(usage.cost, 4))],
     )
-    say(
-        f"Net of the cache, and taking {estimate.assumed_yield:.0%} of new candidates to be accepted. Nothing was sent."
-    )
+    say(f"Net of the cache, and taking {estimate.assumed_yield:.0%} of new candidates to be accepted.")
+    say("No model or API was called.")
     say(f"Hosts to be called: {', '.join(estimate.hosts) or 'none'}")
     say(f"Operations other than GET: {', '.join(estimate.writes) or 'none'}")

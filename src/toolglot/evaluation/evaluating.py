@@ -3,7 +3,7 @@
 import logging
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,16 +14,20 @@ from toolglot.errors import UsageError
 from toolglot.evaluation.execution import Recorded, live_calls
 from toolglot.evaluation.gold import Gold, Shelf, gold_rows, sample_of
 from toolglot.evaluation.marking import Marker
-from toolglot.evaluation.playing import Player
+from toolglot.evaluation.playing import Examinee, Player
 from toolglot.evaluation.predictions import Predictions, as_record, read_predictions
+from toolglot.evaluation.searching import Searcher
 from toolglot.evaluation.tally import Group, Tally
 from toolglot.models.clients import key_of
+from toolglot.models.embeddings import Embeddings
 from toolglot.models.lone_model import lone_model
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.records import Record
 from toolglot.running.session import all_finished
 from toolglot.snapshots.snapshot import Snapshot
+from toolglot.storage.cache import Cache
+from toolglot.storage.database import open_database
 from toolglot.storage.files import atomically, write_text
 from toolglot.storage.formats import read_versioned
 from toolglot.storage.ledger import total
@@ -76,7 +80,16 @@ class Exam:
         return Shelf(self.snapshot)
 
     def _rows(self) -> Iterator[Gold]:
-        return gold_rows(self.snapshot, self.split, self._only)
+        return gold_rows(self.snapshot, self._shelf.by_name, self.split, self._only)
+
+    @contextmanager
+    def _searcher(self) -> Iterator[Searcher]:
+        """It searches by meaning if the snapshot's build did."""
+        model = (self.snapshot.manifest.recipe or {}).get("embedding_model", "")
+        with ExitStack() as stack:
+            database = open_database(self.workspace.database_url(None))
+            stack.callback(database.dispose)
+            yield Searcher(self._shelf, Embeddings(model, stack.enter_context(closing(Cache(database)))))
 
     @property
     def _folder(self) -> Path:
@@ -91,42 +104,52 @@ class Exam:
             raise UsageError(f"{file} does not exist")
         return self._score(well_formed(str(file)), file, live, requests=0, warnings=[])
 
-    def score_model(self, role: Role, live: Recipe | None = None, *, gold_history: bool = False) -> Scores:
+    def score_model(
+        self, role: Role, live: Recipe | None = None, *, gold_history: bool = False, fresh: bool = False
+    ) -> Scores:
         self.snapshot.files(self.split)
         key_of("solver", role)
         name = f"{role.model_id}{' (gold history)' if gold_history else ''}"
         file = self._folder / f"{digest(name)}.jsonl"
-        requests = self._predict(role, file, gold_history)
-        roles = [part for part, model in self.snapshot.manifest.models.items() if model == role.model_id]
-        bias = f"{role.model_id} helped to build this dataset, as {' and '.join(roles)}, so its score is flattered"
-        return self._score(name, file, live, requests, warnings=[bias] if roles else [])
+        requests, calls = self._predict(role, file, gold_history, fresh)
+        return self._score(name, file, live, requests, list(self._doubts(role, requests, calls)))
+
+    def _doubts(self, role: Role, requests: int, calls: int) -> Iterator[str]:
+        if roles := [part for part, model in self.snapshot.manifest.models.items() if model == role.model_id]:
+            yield f"{role.model_id} helped to build this dataset, as {' and '.join(roles)}, so its score is flattered"
+        if not requests:
+            yield f"every reply came from the cache; if {role.model_id} now names other weights, add --fresh"
+        if not calls and not role.is_embedded:
+            yield "the model made no call; if its server lacks a tool parser, start it with one and add --fresh"
 
     def kept_scores(self) -> list[Scores]:
         """The latest scores of every model that has taken this exam."""
         found = (read_versioned(file, Scores, FORMAT) for file in self._folder.glob("*.json"))
         return sorted(found, key=lambda scores: (-scores.groups[0].metrics["success"].value, scores.model))
 
-    def _predict(self, role: Role, file: Path, gold_history: bool) -> int:
-        """Returns the number of requests sent."""
+    def _predict(self, role: Role, file: Path, gold_history: bool, fresh: bool) -> tuple[int, int]:
+        """Returns the numbers of requests sent and of calls made."""
         counts = self.snapshot.manifest.counts["split"]
         expected = len(self._only) if self._only else counts.get(self.split, self.snapshot.manifest.rows)
-        rows, done = self._rows(), 0
+        rows, run, done, calls = self._rows(), f"eval-{secrets.token_hex(8)}", 0, 0
         with (
-            lone_model("solver", role, self.workspace, f"eval-{secrets.token_hex(8)}", "eval") as lone,
+            lone_model("solver", role, self.workspace, run, "eval", fresh=fresh, model_type=Examinee) as lone,
+            self._searcher() as searcher,
             atomically(file) as draft,
             draft.open("w", encoding="utf-8") as out,
         ):
-            player = Player(lone.model, self._shelf, gold_history)
+            player = Player(lone.model, self._shelf, searcher, gold_history)
 
             async def work() -> None:
-                nonlocal done
+                nonlocal done, calls
                 for gold in rows:
-                    out.write(to_json(as_record(gold.id, await player.play(gold))) + "\n")
-                    done += 1
+                    prediction = await player.play(gold)
+                    out.write(to_json(as_record(gold.id, prediction)) + "\n")
+                    done, calls = done + 1, calls + len(prediction.calls)
                     _progress.info("", extra={"progress": {"eval": (done, expected)}})
 
             lone.runner.run(all_finished(work() for _ in range(role.concurrency)))
-            return total(lone.ledger.spending()).requests
+            return total(lone.ledger.spending()).requests, calls
 
     def _score(
         self, name: str, file: Path, live: Recipe | None, requests: int, warnings: list[str]
@@ -134,10 +157,15 @@ class Exam:
         self.snapshot.files(self.split)
         predictions, tally = read_predictions(file), Tally()
         with_replies = any(prediction.replies for prediction in predictions.by_id.values())
-        with live_calls(live, self.workspace, self._shelf) if live else nullcontext() as calls:
-            marker = Marker(self._shelf, Recorded(self.snapshot, self._shelf), calls, with_replies)
+        with (
+            live_calls(live, self.workspace, self._shelf) if live else nullcontext() as calls,
+            self._searcher() as searcher,
+        ):
+            marker = Marker(self._shelf, searcher, Recorded(self.snapshot, self._shelf), calls, with_replies)
             for gold in self._rows():
-                tally.add(gold, *marker.mark(gold, predictions.by_id.pop(gold.id, None)))
+                # An import puts the split before an id that another split has too.
+                own = gold.id if gold.id in predictions.by_id else gold.id.removeprefix(f"{self.split}:")
+                tally.add(gold, *marker.mark(gold, predictions.by_id.pop(own, None)))
         elsewhere = {row["id"] for row in self.snapshot.rows(columns=["id"])} if predictions.by_id else set()
         unknown, groups = [row for row in predictions.by_id if row not in elsewhere], tally.groups()
         scores = Scores(

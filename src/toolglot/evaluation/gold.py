@@ -2,11 +2,13 @@
 
 import heapq
 import json
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -16,13 +18,16 @@ from toolglot.conversation import SEARCH, results_in
 from toolglot.errors import ToolglotError
 from toolglot.evaluation.predictions import Predicted
 from toolglot.imports.api_bank import SEARCHER
-from toolglot.planning.search import MOST_FOUND, SEARCH_TOOL, Keywords
+from toolglot.imports.definitions import typed
+from toolglot.imports.formats import FORMATS
+from toolglot.planning.search import SEARCH_TOOL
 from toolglot.rows import Call
 from toolglot.snapshots.snapshot import Snapshot
-from toolglot.sources.loose import text
+from toolglot.tools import Tool
 
 _PLAIN = ["id", "language", "country", "category", "shape", "appbench_class", "verification", "source"]
 _JSON = ["calls", "tools", "messages"]
+_WITH_VALUES_AS_TEXT = {name for name, format in FORMATS.items() if format.has_values_as_text}
 
 
 @lru_cache(maxsize=8192)
@@ -33,6 +38,7 @@ def _function(definition: str) -> JsonObject:
 
 @dataclass
 class Gold:
+    known: Mapping[str, Tool]  # all the snapshot's tools
     id: str
     language: str
     country: str
@@ -85,12 +91,20 @@ class Gold:
         }
 
     def found_by(self, search: Call) -> list[JsonObject]:
-        found: list[JsonObject] = self.results[search.id]["tools"]
-        return found
+        if search.id in self.results:
+            return list(self.results[search.id]["tools"])
+        # A copy without responses has lost the later searches' too. Each found the tools that are called next.
+        following = takewhile(lambda call: call.name != SEARCH, self.calls[self.calls.index(search) + 1 :])
+        return [self.known[call.name].definition["function"] for call in following]
 
     def schema(self, name: str) -> JsonObject:
         schema: JsonObject = self.functions.get(name, {}).get("parameters", {})
         return schema
+
+    def typed(self, name: str, arguments: JsonObject) -> JsonObject:
+        """Where the import read the source's '3' as 3, a prediction is read alike."""
+        is_text = self.verification == "imported" and self.source in _WITH_VALUES_AS_TEXT
+        return typed(self.schema(name), arguments) if is_text else arguments
 
 
 def sample_of(snapshot: Snapshot, split: str, size: int) -> set[str]:
@@ -98,7 +112,9 @@ def sample_of(snapshot: Snapshot, split: str, size: int) -> set[str]:
     return set(heapq.nsmallest(size, (row["id"] for row in snapshot.rows(split, ["id"])), key=stable_number))
 
 
-def gold_rows(snapshot: Snapshot, split: str, only: Collection[str] | None) -> Iterator[Gold]:
+def gold_rows(
+    snapshot: Snapshot, known: Mapping[str, Tool], split: str, only: Collection[str] | None
+) -> Iterator[Gold]:
     for path in snapshot.files(split):
         try:
             with pq.ParquetFile(path) as file:
@@ -106,7 +122,9 @@ def gold_rows(snapshot: Snapshot, split: str, only: Collection[str] | None) -> I
                     texts = [batch[name].cast(pa.list_(pa.string())) for name in _JSON]
                     columns = [column.to_pylist() for column in (*(batch[name] for name in _PLAIN), *texts)]
                     yield from (
-                        Gold(*row) for row in zip(*columns, strict=True) if only is None or row[0] in only
+                        Gold(known, *row)
+                        for row in zip(*columns, strict=True)
+                        if only is None or row[0] in only
                     )
         except (OSError, pa.ArrowException) as error:
             raise ToolglotError(
@@ -121,29 +139,22 @@ class Shelf:
         self.tools = list(snapshot.tools())
         self.by_name = {tool.name: tool for tool in self.tools}
         # An import may have renamed a tool, and predictions made elsewhere use its first name.
-        self._renamed: dict[tuple[str | None, str], str] = {(None, SEARCHER): SEARCH}
+        self._by_origin: defaultdict[str, list[Tool]] = defaultdict(list, {SEARCHER: [SEARCH_TOOL]})
         for tool in self.tools:
             if tool.verification == "imported":
-                self._renamed[None, tool.origin] = self._renamed[tool.app, tool.origin] = tool.name
+                self._by_origin[tool.origin].append(tool)
 
     def settled(self, call: Predicted, gold: Gold) -> Predicted:
-        """The call under the row's name for its tool, and with that tool's app if it names none."""
-        name = call.name
-        if name not in gold.functions:
-            name = self._renamed.get((call.app, name)) or self._renamed.get((None, name), name)
-        app = call.app or next((own.app for own in gold.calls if own.name == name), None)
-        app = app or (self.by_name[name].app if name in self.by_name else None)
-        return Predicted(name, call.arguments, app, call.turn)
+        """The call in the row's terms: its name for the tool, that tool's app if none is given, and its types."""
+        if call.name not in gold.functions and (namesakes := self._by_origin.get(call.name)):
+            call = replace(call, name=min(namesakes, key=lambda tool: _distance(call, tool, gold)).name)
+        app = call.app or next((own.app for own in gold.calls if own.name == call.name), None)
+        app = app or (self.by_name[call.name].app if call.name in self.by_name else None)
+        return Predicted(call.name, gold.typed(call.name, call.arguments), app, call.turn)
 
-    def search(self, arguments: JsonObject, gold: Gold) -> list[JsonObject]:
-        """What the row's own search for these keywords found, or else the tools that share the most words."""
-        for call in gold.calls:
-            if call.name == SEARCH and not differing(SEARCH_TOOL.parameters, call.arguments, arguments):
-                return gold.found_by(call)
-        _, scores = self._keywords.match(text(arguments.get("keywords")))
-        best = [self.tools[at] for at in np.argsort(-scores, kind="stable")[:MOST_FOUND] if scores[at]]
-        return [gold.functions.get(tool.name, tool.definition["function"]) for tool in best]
 
-    @cached_property
-    def _keywords(self) -> Keywords:
-        return Keywords(self.tools)
+def _distance(call: Predicted, tool: Tool, gold: Gold) -> tuple[bool, bool, float]:
+    """How badly the tool suits a call whose name several apps share."""
+    schema, arguments = gold.schema(tool.name), gold.typed(tool.name, call.arguments)
+    faults = (len(differing(schema, own.arguments, arguments)) for own in gold.calls if own.name == tool.name)
+    return tool.app != call.app, tool.name not in gold.functions, min(faults, default=math.inf)

@@ -1,10 +1,12 @@
 """One prediction against one row: what it adds to each metric, and its errors by kind."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from toolglot.canonical import JsonObject
 from toolglot.checks.arguments import comparable
 from toolglot.checks.language import is_language, without_values
 from toolglot.conversation import SEARCH, leaves
@@ -13,6 +15,7 @@ from toolglot.evaluation.gold import Gold, Shelf
 from toolglot.evaluation.overlap import lcs_length, rouge_l
 from toolglot.evaluation.pairing import Pair, closest, is_in_order, is_in_turn, possible_pairs
 from toolglot.evaluation.predictions import Predicted, Prediction
+from toolglot.evaluation.searching import Searcher
 from toolglot.rows import Call
 
 # By metric, a numerator and a denominator. A metric is the ratio of their sums over the rows.
@@ -22,6 +25,7 @@ Marks = dict[str, tuple[float, float]]
 @dataclass(frozen=True)
 class Marker:
     shelf: Shelf
+    searcher: Searcher
     recorded: Recorded
     live: Live | None
     with_replies: bool  # whether any prediction has one
@@ -29,12 +33,12 @@ class Marker:
     def mark(self, gold: Gold, given: Prediction | None) -> tuple[Marks, list[str]]:
         prediction = given or Prediction(error="missing")
         every = [self.shelf.settled(call, gold) for call in prediction.calls]
-        made = [call for call in every if call.name != SEARCH]
+        made = [call for call in every if call.name != SEARCH or SEARCH not in gold.offered]
         wanted = [call for call in gold.calls if call.name != SEARCH]
         possible = possible_pairs(gold, wanted, made)
         pairs = closest(possible)
         errors = list(self._errors(gold, wanted, made, pairs))
-        if not errors and not is_in_order(possible, wanted):
+        if not errors and not (is_in_order(pairs, wanted) or is_in_order(possible, wanted)):
             errors = ["wrong_order"]
         if prediction.error:
             errors = [*(errors if made else ()), "unreadable_prediction" if given else "missing_prediction"]
@@ -87,7 +91,7 @@ class Marker:
         if not searches:
             return 0
         finds = [
-            (call, {found["name"] for found in self.shelf.search(call.arguments, gold)})
+            (call, {found["name"] for found in self._found(call, gold)})
             for call in made
             if call.name == SEARCH
         ]
@@ -96,6 +100,11 @@ class Marker:
             needed = {found["name"] for found in gold.found_by(search)} & {call.name for call in gold.calls}
             right += any(needed <= found and is_in_turn(gold, search, call) for call, found in finds)
         return right
+
+    def _found(self, search: Predicted, gold: Gold) -> list[JsonObject]:
+        # Most searches are recorded, and need no event loop.
+        recorded = self.searcher.recorded(search.arguments, gold)
+        return asyncio.run(self.searcher.find(search.arguments, gold)) if recorded is None else recorded
 
 
 def _call_marks(gold: Gold, wanted: list[Call], made: list[Predicted], pairs: list[Pair]) -> Marks:

@@ -1,6 +1,8 @@
 """Which predicted call stands for which gold call, and where they differ."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 
 from toolglot.canonical import JsonObject
 from toolglot.checks.agreement import differing
@@ -48,23 +50,37 @@ def _is_accepted(schema: JsonObject, call: Call, name: str, predicted: Predicted
 
 
 def closest(pairs: list[Pair]) -> list[Pair]:
-    """Each call in one pair at most, the closest pairs first."""
-    chosen: dict[str, Pair] = {}
-    taken: set[int] = set()
-    for pair in sorted(pairs, key=lambda pair: (len(pair.wrong), not pair.is_right, pair.varied)):
-        if pair.gold.id not in chosen and pair.position not in taken:
-            chosen[pair.gold.id] = pair
-            taken.add(pair.position)
+    """Each call in one pair at most: as many right pairs as there can be, and then the closest others."""
+    ranked = sorted(pairs, key=lambda pair: (len(pair.wrong), not pair.is_right, pair.varied))
+    right: defaultdict[str, list[Pair]] = defaultdict(list)
+    for pair in takewhile(lambda pair: pair.is_right, ranked):
+        right[pair.gold.id].append(pair)
+    chosen: dict[int, Pair] = {}  # by the predicted call's position
+
+    def place(call: str, tried: set[int]) -> bool:
+        """Give the gold call a right prediction, if need be one whose holder accepts another."""
+        for pair in sorted(right[call], key=lambda pair: pair.position in chosen):
+            if pair.position not in tried:
+                tried.add(pair.position)
+                if pair.position not in chosen or place(chosen[pair.position].gold.id, tried):
+                    chosen[pair.position] = pair
+                    return True
+        return False
+
+    placed = {call for call in right if place(call, set())}
+    for pair in ranked:
+        if pair.gold.id not in placed and pair.position not in chosen:
+            chosen[pair.position] = pair
+            placed.add(pair.gold.id)
     return list(chosen.values())
 
 
 def is_in_order(pairs: list[Pair], wanted: list[Call]) -> bool:
-    """Whether right calls can stand for all the wanted ones, with each after those whose results it uses."""
+    """Whether right calls can stand for all the wanted ones, with each after those that it needs."""
     made: set[str] = set()
     last = -1
     for pair in sorted(pairs, key=lambda pair: (pair.position, pair.varied)):
-        is_ready = all(dependency.call in made for dependency in pair.gold.depends_on)
-        if pair.is_right and is_ready and pair.position > last and pair.gold.id not in made:
+        if pair.is_right and pair.gold.needs <= made and pair.position > last and pair.gold.id not in made:
             made.add(pair.gold.id)
             last = pair.position
     return len(made) == len(wanted)

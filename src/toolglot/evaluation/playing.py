@@ -8,6 +8,7 @@ from toolglot.conversation import SEARCH, call_id, calling, on_the_wire, returne
 from toolglot.evaluation.gold import Gold, Shelf
 from toolglot.evaluation.pairing import closest, possible_pairs
 from toolglot.evaluation.predictions import Predicted, Prediction
+from toolglot.evaluation.searching import Searcher
 from toolglot.imports.files import decode, unreadable
 from toolglot.models.model import Model, Question
 from toolglot.models.replies import Reply, is_call_as_text
@@ -18,10 +19,20 @@ _SPARE_SEARCHES = 4
 _NOT_RECORDED = {"error": "This call has no result."}
 
 
+class Examinee(Model):
+    """A model under test may be too weak for the proof. That is a low score, and no fault of its server."""
+
+    _PROOF = "accepted"
+
+    def _fault_in_proof(self, completion: JsonObject) -> None:
+        return None
+
+
 @dataclass(frozen=True)
 class Player:
     model: Model
     shelf: Shelf
+    searcher: Searcher
     gold_history: bool
 
     async def play(self, gold: Gold) -> Prediction:
@@ -39,7 +50,7 @@ class Player:
 
 class _Game:
     def __init__(self, player: Player, gold: Gold) -> None:
-        self.model, self.shelf, self.gold = player.model, player.shelf, gold
+        self.model, self.shelf, self.searcher, self.gold = player.model, player.shelf, player.searcher, gold
         self.callable = dict(gold.offered)  # grows with each search
         self.waiting = [call for call in gold.calls if call.name != SEARCH]
         self.restored: dict[int, JsonObject] = {}
@@ -73,7 +84,7 @@ class _Game:
             if not reply.calls:
                 self.replies.append(reply.text)
                 return
-            turns += self._answered(reply, len(turns))
+            turns += await self._answered(reply, len(turns))
             calls += sum(call.name != SEARCH for call in reply.calls)
             if calls >= max(due, 1):
                 break
@@ -114,10 +125,12 @@ class _Game:
         )
         return await self.model.ask(question)
 
-    def _answered(self, reply: Reply, at: int) -> list[JsonObject]:
+    async def _answered(self, reply: Reply, at: int) -> list[JsonObject]:
         """The model's turn and its results. A call gets the result of the closest gold call of its tool."""
         made = self.made[-len(reply.calls) :]
-        pairs = closest(possible_pairs(self.gold, self.waiting, made))
+        pairs = closest(
+            possible_pairs(self.gold, self.waiting, [self.shelf.settled(call, self.gold) for call in made])
+        )
         self.waiting = [call for call in self.waiting if all(call is not pair.gold for pair in pairs)]
         results: dict[int, Json] = {pair.position: self.gold.results.get(pair.gold.id) for pair in pairs}
         calls = []
@@ -126,7 +139,7 @@ class _Game:
                 Call(id=call_id("", [at, position]), app="", name=call.name, arguments=call.arguments)
             )
             if call.name == SEARCH and SEARCH in self.callable:
-                found = self.shelf.search(call.arguments, self.gold)
+                found = await self.searcher.find(call.arguments, self.gold)
                 self.callable |= {function["name"]: function for function in found}
                 results[position] = {"tools": found}
         turn = calling(calls)

@@ -63,12 +63,13 @@ def _prediction(record: JsonObject) -> Prediction:
     except Rejected as rejected:
         return Prediction(error=rejected.detail)
     replies = [text(reply) for reply in listed(record.get("reply"))]
-    return Prediction(calls, replies, thought, text(record.get("error")) or None)
+    error = record.get("error")
+    return Prediction(calls, replies, thought, error if error and isinstance(error, str) else None)
 
 
 def _call(given: Json) -> Predicted:
     call = mapping(given) | mapping(mapping(given).get("function"))
-    name, arguments, turn = call.get("name"), call.get("arguments") or {}, call.get("turn")
+    name, arguments, turn = call.get("name"), call.get("arguments") or {}, call.get("gold_turn")
     if isinstance(arguments, str):
         arguments = decode(arguments)
     if not (isinstance(name, str) and isinstance(arguments, dict)):
@@ -78,7 +79,8 @@ def _call(given: Json) -> Predicted:
 
 def as_record(row: str, prediction: Prediction) -> JsonObject:
     calls = [
-        {"name": call.name, "arguments": call.arguments} | ({} if call.turn is None else {"turn": call.turn})
+        {"name": call.name, "arguments": call.arguments}
+        | ({} if call.turn is None else {"gold_turn": call.turn})
         for call in prediction.calls
     ]
     extras = {"reply": prediction.replies, "error": prediction.error}

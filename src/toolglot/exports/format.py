@@ -48,8 +48,8 @@ def one_step(row: Row) -> tuple[list[JsonObject], list[str]]:
     """For formats that hold one answer: the messages that lead to all the calls, and what that leaves out."""
     if any(call.name == SEARCH for call in row.calls):
         raise Inexpressible("it searches for its tools")
-    if any(call.depends_on for call in row.calls):
-        raise Inexpressible("a call depends on another's result")
+    if any(call.needs for call in row.calls):
+        raise Inexpressible("a call depends on another")
     calling = [index for index, message in enumerate(row.messages) if message.get("tool_calls")]
     asking = [index for index, message in enumerate(row.messages) if message["role"] == "user"]
     if calling and any(calling[0] < index < calling[-1] for index in asking):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import said
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import object_of, standard_schema, typed
+from toolglot.imports.definitions import object_of, standard_schema
 from toolglot.imports.drafts import Draft, Step
 from toolglot.imports.files import (
     Place,
@@ -153,7 +153,7 @@ def _draft(catalogue: Catalogue, place: Place, given: list[JsonObject | _Called]
             turns.append([Step(*key, turn.arguments, found=known)])
             found.update(known)
         else:
-            arguments = typed(catalogue.written.get(key), turn.arguments)
+            arguments = catalogue.typed(key, turn.arguments)
             taken = {
                 name: returned[value]
                 for name, value in arguments.items()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import said
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import object_of, standard_schema, typed
+from toolglot.imports.definitions import object_of, standard_schema
 from toolglot.imports.drafts import Draft, Step, in_turns
 from toolglot.imports.files import Place, definitions_in, each_record, unreadable
 from toolglot.imports.reading import Reading
@@ -87,7 +87,7 @@ def _draft(catalogue: Catalogue, opening: list[JsonObject], place: Place, raw: J
     producers: dict[str, int] = {}
     for app, call, fields, line in zip(*(column for _, column in output), strict=True):
         [(name, written)] = call.items()
-        arguments, taken = typed(catalogue.written.get((app, name)), written), {}
+        arguments, taken = catalogue.typed((app, name), written), {}
         for argument, field in _REFERENCE.findall(line):
             if argument in arguments and field in producers:
                 # Results are not published, but a call that uses a field shows what it held.

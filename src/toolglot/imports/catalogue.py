@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from copy import deepcopy
 from functools import cached_property
 
-from toolglot.canonical import digest
+from toolglot.canonical import JsonObject, digest
 from toolglot.conversation import SEARCH
-from toolglot.imports.definitions import object_of
+from toolglot.imports.definitions import object_of, typed
 from toolglot.imports.drafts import Draft, Key, Step
 from toolglot.records import Reason, Rejected
 from toolglot.sources.loose import type_of
@@ -30,6 +30,9 @@ class Catalogue:
     def key_of(self, name: str, app: str) -> Key:
         """For sources whose calls name no app: the defined tool of this name, or else one of this app."""
         return self._by_name.get(name) or self._by_name.get(tool_name(name), (app, name))
+
+    def typed(self, key: Key, arguments: JsonObject) -> JsonObject:
+        return typed(self.written[key].parameters, arguments) if key in self.written else arguments
 
     @cached_property
     def _by_name(self) -> dict[str, Key]:

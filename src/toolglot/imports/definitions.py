@@ -80,9 +80,9 @@ class _JsonWords(ast.NodeTransformer):
         return ast.Constant(words[node.id]) if node.id in words else node
 
 
-def typed(tool: Tool | None, arguments: JsonObject) -> JsonObject:
+def typed(parameters: JsonObject, arguments: JsonObject) -> JsonObject:
     """Sources write 3 as '3' and lists as text. Each value gets its parameter's type, if it can have it."""
-    properties = tool.parameters["properties"] if tool else {}
+    properties = parameters.get("properties", {})
     return {name: _typed(value, properties.get(name, {})) for name, value in arguments.items()}
 
 

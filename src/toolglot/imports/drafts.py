@@ -19,6 +19,7 @@ class Step:
     taken: dict[str, tuple[int, str]] = field(default_factory=dict)
     accepted: dict[str, list[Json]] = field(default_factory=dict)
     found: list[Key] | None = None  # what it finds, if it is a tool search
+    is_next: bool = False  # whether it must come after the step before it
 
     @property
     def key(self) -> Key:

@@ -18,7 +18,7 @@ from toolglot.sources.parsing import MAX_NESTING, parse
 
 T = TypeVar("T")
 
-_SPLITS = ("train", "dev", "valid", "validation", "eval", "test")
+SPLITS = ("train", "dev", "valid", "validation", "eval", "test")
 _OPENS_ONE_VALUE = re.compile(r"\s*(\[\s*(\{|\]?\s*$)|\{\s*$)")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
@@ -133,10 +133,13 @@ def definitions_in(file: Path, read: Callable[[Json], T]) -> T:
     return found
 
 
-def split_of(file: Path) -> str:
-    """The split that the file's name or its folder's names. Failing one, its rows are test rows."""
-    named = [*reversed(re.split(r"[\W_]+", file.stem.lower())), file.parent.name.lower()]
-    return next((name for name in named if name in _SPLITS), "test")
+def split_of(file: Path, given: Path) -> str | None:
+    """The split that the file's name holds, or else its folder's, or another's up to the `given` path."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", file.stem)
+    folders = [
+        folder.name for folder in file.parents if folder == file.parent or folder.is_relative_to(given)
+    ]
+    return next((name for name in map(str.lower, [*reversed(words), *folders]) if name in SPLITS), None)
 
 
 def language_of(file: Path) -> str | None:

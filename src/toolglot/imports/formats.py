@@ -7,6 +7,7 @@ from pathlib import Path
 
 from toolglot.errors import UsageError
 from toolglot.imports import api_bank, appbench, bfcl, iob, itc, sgd, toolqa, top
+from toolglot.imports.files import SPLITS, split_of
 from toolglot.imports.reading import Reading
 from toolglot.recipes.languages import normal_tag
 from toolglot.records import Reject
@@ -31,6 +32,7 @@ class Format:
     endings: tuple[str, ...]
     credit: str
     takes_tools: bool = True
+    has_values_as_text: bool = False  # such as '3' for 3
 
 
 FORMATS = {
@@ -48,10 +50,17 @@ FORMATS = {
         appbench.read,
         _JSON,
         "the format of AppBench (arXiv 2410.19743); a result holds only the fields that later calls use",
+        has_values_as_text=True,
     ),
-    "api-bank": Format(api_bank.read, _JSON, "the format of API-Bank (arXiv 2304.08244)"),
+    "api-bank": Format(
+        api_bank.read, _JSON, "the format of API-Bank (arXiv 2304.08244)", has_values_as_text=True
+    ),
     "itc": Format(
-        itc.read, _JSON, "the format of International Tool Calling (arXiv 2603.05515)", takes_tools=False
+        itc.read,
+        _JSON,
+        "the format of International Tool Calling (arXiv 2603.05515)",
+        takes_tools=False,
+        has_values_as_text=True,
     ),
     "bfcl": Format(
         bfcl.read, _JSON, "the format of the Berkeley Function Calling Leaderboard", takes_tools=False
@@ -60,7 +69,11 @@ FORMATS = {
 
 
 def start_reading(
-    format: str, paths: Iterable[str | Path], tools: Iterable[str | Path] = (), language: str | None = None
+    format: str,
+    paths: Iterable[str | Path],
+    tools: Iterable[str | Path] = (),
+    language: str | None = None,
+    split: str | None = None,
 ) -> Reading:
     """Raises UsageError for what can be known to be wrong before a file is opened."""
     if format not in FORMATS:
@@ -68,10 +81,16 @@ def start_reading(
     tool_files = [_existing(path) for path in tools]
     if tool_files and not FORMATS[format].takes_tools:
         raise UsageError(f"{format} rows hold their own tools, so --tools cannot be used")
-    found = (file for path in paths for file in _files_at(_existing(path), FORMATS[format].endings))
-    files = [file for file in dict.fromkeys(found) if file not in tool_files]
+    if split and split not in SPLITS:
+        raise UsageError(f"'{split}' is no split; use {', '.join(SPLITS)}")
+    splits = {
+        file: split or split_of(file, path)
+        for path in map(_existing, paths)
+        for file in _files_at(path, FORMATS[format].endings)
+        if file not in tool_files
+    }
     try:
-        return Reading(format, files, tool_files, language and normal_tag(language))
+        return Reading(format, list(splits), tool_files, language and normal_tag(language), splits)
     except ValueError as error:
         raise UsageError(str(error)) from None
 

@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
-from toolglot.canonical import well_formed
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.imports.formats import FORMATS, convert, start_reading
-from toolglot.imports.reading import Reading
+from toolglot.imports.reading import Reading, some
 from toolglot.imports.wording import worded
 from toolglot.models.clients import key_of
 from toolglot.models.lone_model import lone_model
@@ -28,7 +27,6 @@ from toolglot.storage.tables import read_table, write_records
 from toolglot.storage.workspace import Workspace
 
 _ROWS_PER_PIECE = 500
-_MOST_NAMED = 20
 
 
 class Import(Record):
@@ -39,6 +37,7 @@ class Import(Record):
     tools: list[Path] = []
     name: str | None = None
     language: str | None = None
+    split: str | None = None
     writer: Role | None = None
 
     @property
@@ -47,7 +46,7 @@ class Import(Record):
 
     def start(self) -> Reading:
         """Raises what would stop the import at once."""
-        reading = start_reading(self.format, self.paths, self.tools, self.language)
+        reading = start_reading(self.format, self.paths, self.tools, self.language, self.split)
         if not re.fullmatch(DATASET_NAME, self.dataset):
             raise UsageError(f"a name has {DATASET_NAME_RULE}")
         if self.writer:
@@ -72,6 +71,7 @@ def run_import(asked: Import, run: Run) -> None:
                 stack.callback(lambda: run.spending.extend(lone.ledger.spending()))
                 outcomes = worded(outcomes, lone.model, lone.runner)
             _report(run, _collect(outcomes, folder))
+        run.notes += reading.doubts()
         _report(run, StageReport(name="snapshot", status="failed"))
         _snapshot(asked, reading, folder, run)
     finally:
@@ -139,16 +139,10 @@ def _licence(paths: list[Path]) -> str | None:
 
 def _notes(asked: Import, reading: Reading) -> Iterator[str]:
     yield (
-        f"Imported from {_some(f'{file.parent.name}/{file.name}' for file in reading.files)}, in "
+        f"Imported from {some(f'{file.parent.name}/{file.name}' for file in reading.files)}, in "
         f"{FORMATS[reading.format].credit}. The rows are the work of that dataset's authors, under its licence."
     )
     if reading.mended:
-        yield f"These definitions were widened to fit the dataset's own calls: {_some(sorted(reading.mended))}."
+        yield f"These definitions were widened to fit the dataset's own calls: {some(sorted(reading.mended))}."
     if asked.writer:
         yield f"The queries were written by {asked.writer.model_id} from the calls, and no judge has seen them."
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
-    return well_formed(", ".join(listed[:_MOST_NAMED])) + more

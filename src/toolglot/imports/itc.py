@@ -11,7 +11,7 @@ from toolglot.checks.language import is_language
 from toolglot.conversation import said
 from toolglot.imports.actions import read_answer
 from toolglot.imports.catalogue import Catalogue
-from toolglot.imports.definitions import literal, object_of, standard_schema, typed
+from toolglot.imports.definitions import literal, object_of, standard_schema
 from toolglot.imports.drafts import Draft, Step
 from toolglot.imports.files import Place, each_record, unreadable
 from toolglot.imports.reading import Reading
@@ -37,9 +37,9 @@ def read(reading: Reading) -> Iterator[Row | Reject]:
 
 def _row(reading: Reading, place: Place, record: JsonObject) -> Row:
     messages = _messages(record)
-    tools = _tools(text(messages[0][1]) if messages else "")
+    tools, rest = _tools(text(messages[0][1]) if messages else "")
     catalogue = Catalogue(tools, infers=False)
-    turns: list[JsonObject | list[Step]] = []
+    turns: list[JsonObject | list[Step]] = [said("system", facts)] if (facts := _facts(rest)) else []
     thought = ""
     for role, content in messages[1:]:
         if role == "user":
@@ -47,7 +47,7 @@ def _row(reading: Reading, place: Place, record: JsonObject) -> Row:
         elif role == "assistant":
             thought, calls = read_answer(content, [tool.name for tool in tools])
             keys = [(catalogue.key_of(name, name), arguments) for name, arguments in calls]
-            steps = [Step(*key, typed(catalogue.written.get(key), arguments)) for key, arguments in keys]
+            steps = [Step(*key, catalogue.typed(key, arguments)) for key, arguments in keys]
             turns.append(steps or said("assistant", thought))
         else:
             raise unreadable(f"it has a turn of the role '{role:.40}'")
@@ -82,15 +82,22 @@ def _messages(record: JsonObject) -> list[tuple[str, Json]]:
     return [("system", system or instruction), ("user", asked), ("assistant", record["output"])]
 
 
-def _tools(prompt: str) -> list[Tool]:
+def _tools(prompt: str) -> tuple[list[Tool], str]:
+    """The tools, and what the prompt says after them."""
     for _, start in zip(range(_MOST_LISTS), _LIST_OF_RECORDS.finditer(prompt), strict=False):
         try:
-            records = mappings(literal(_bracketed(prompt, start.start())))
+            records = mappings(literal(written := _bracketed(prompt, start.start())))
         except ValueError:
             continue
         if all(text(record.get("api_name")) for record in records):
-            return [_tool(record) for record in records]
+            return [_tool(record) for record in records], prompt[start.start() + len(written) :]
     raise unreadable("its system prompt holds no list of tools with an api_name")
+
+
+def _facts(rest: str) -> str:
+    """Later paragraphs, such as today's date. Those on ITC's answer format would mislead a model."""
+    paragraphs = map(str.strip, re.split(r"\n\s*\n", rest)[1:])
+    return "\n\n".join(one for one in paragraphs if one and not re.search(r"\b(Thought|Action)\b", one))
 
 
 def _bracketed(prompt: str, start: int) -> str:

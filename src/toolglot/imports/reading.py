@@ -4,19 +4,24 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toolglot.canonical import JsonObject, digest
+from toolglot.canonical import JsonObject, digest, well_formed
 from toolglot.checks.arguments import fault_in, without_unset
+from toolglot.checks.language import is_language
 from toolglot.conversation import SEARCH, call_id, calling, returned
 from toolglot.imports.catalogue import Catalogue
 from toolglot.imports.definitions import function_tools
 from toolglot.imports.drafts import Draft, Step
-from toolglot.imports.files import attempt, definitions_in, language_of, split_of, unreadable
+from toolglot.imports.files import attempt, definitions_in, language_of, unreadable
 from toolglot.planning.search import SEARCH_TOOL, search_result
+from toolglot.recipes.languages import language_name
 from toolglot.records import Reason, Reject, Rejected
 from toolglot.rows import Call, Dependency, Row
 from toolglot.sources.labels import GLOBAL, OTHER, category_named
 from toolglot.structure import assemble_row
 from toolglot.tools import Tool
+
+_QUERIES_CHECKED = 20
+_MOST_NAMED = 20
 
 
 @dataclass
@@ -25,10 +30,13 @@ class Reading:
     files: list[Path]
     tool_files: list[Path]
     language: str | None
+    splits: dict[Path, str | None]  # by file; None where nothing names one
     # These fill as rows are made.
     tools: dict[str, Tool] = field(default_factory=dict)
     mended: set[str] = field(default_factory=set)
-    _ids: set[str] = field(default_factory=set)
+    _ids: dict[str, Path] = field(default_factory=dict)
+    # By file and language, some queries whose language only a file's name, or the default, gave.
+    _assumed: dict[tuple[Path, str], list[str]] = field(default_factory=dict)
 
     def given_functions(self) -> Catalogue:
         return Catalogue(tool for file in self.tool_files for tool in definitions_in(file, function_tools))
@@ -61,13 +69,11 @@ class Reading:
         ]
         if not any(map(str.strip, spoken)):
             raise unreadable("the user says nothing")
-        row = draft.id or draft.place.id
-        while row in self._ids:
-            row = f"{row}-{len(self._ids)}"
+        row, file = self._free_id(draft), draft.place.file
         offered = catalogue.offered(draft)
         calls = [_call(row, number, step, catalogue) for number, step in enumerate(draft.steps)]
         found = [catalogue[key] for step in draft.steps for key in step.found or ()]
-        self._ids.add(row)
+        self._ids[row] = file
         listed = set() if listed is None else listed
         for tool in (*offered, *found):
             if tool.name not in listed:
@@ -78,7 +84,7 @@ class Reading:
         lead = next((catalogue[step.key] for step in draft.steps if step.found is None), None)
         return assemble_row(
             id=row,
-            language=self.language or draft.language or language_of(draft.place.file) or "en",
+            language=self.language or draft.language or self._assumed_language(file, spoken[0]),
             country=(lead and lead.country) or GLOBAL,
             category=(lead and (lead.category or category_named(f"{draft.domain} {lead.app}"))) or OTHER,
             shape=draft.shape or _shape(calls),
@@ -88,11 +94,51 @@ class Reading:
             messages=_messages(draft, calls, catalogue),
             calls=calls,
             verification="imported",
-            split=split_of(draft.place.file),
+            split=self._split(file),
             language_checked=False,
             scores=[],
             source=self.format,
         )
+
+    def _split(self, file: Path) -> str:
+        return self.splits[file] or "test"
+
+    def _free_id(self, draft: Draft) -> str:
+        """Datasets number each split, or each language's folder, from the start."""
+        row, file = draft.id or draft.place.id, draft.place.file
+        if first := self._ids.get(row):
+            if self._split(first) != self._split(file) and f"{self._split(file)}:{row}" not in self._ids:
+                row = f"{self._split(file)}:{row}"
+            elif first.parent != file.parent:
+                row = well_formed(f"{file.parent.name}:{row}")
+        while row in self._ids:
+            row = f"{row}-{draft.place.number}"
+        return row
+
+    def _assumed_language(self, file: Path, query: str) -> str:
+        language = language_of(file) or "en"
+        if len(queries := self._assumed.setdefault((file, language), [])) < _QUERIES_CHECKED:
+            queries.append(query)
+        return language
+
+    def doubts(self) -> Iterator[str]:
+        """Where a file's name may have been misread."""
+        foreign = [
+            f"{file.name} as {language_name(language)}"
+            for (file, language), queries in self._assumed.items()
+            if 2 * sum(is_language(query, language) is False for query in queries) > max(len(queries), 4)
+        ]
+        if foreign:
+            yield f"These files do not read as their rows' language: {some(foreign)}. Give --language."
+        unnamed = [file.name for file in dict.fromkeys(self._ids.values()) if not self.splits[file]]
+        if unnamed and any(self.splits.values()):
+            yield f"These files name no split, so their rows are test rows: {some(unnamed)}. Give --split."
+
+
+def some(names: Iterable[str]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    return well_formed(", ".join(listed[:_MOST_NAMED])) + more
 
 
 def _call(row: str, number: int, step: Step, catalogue: Catalogue) -> Call:
@@ -111,6 +157,7 @@ def _call(row: str, number: int, step: Step, catalogue: Catalogue) -> Call:
             if argument in arguments
         ],
         accepted=step.accepted,
+        after=call_id(row, number - 1) if step.is_next and number else None,
     )
 
 
@@ -134,6 +181,6 @@ def _messages(draft: Draft, calls: list[Call], catalogue: Catalogue) -> list[Jso
 def _shape(calls: list[Call]) -> str:
     if len(calls) < 2:
         return "single" if calls else "no_tool"
-    if any(call.depends_on for call in calls):
+    if any(call.needs for call in calls):
         return "nested"
     return "repeated" if len({call.name for call in calls}) == 1 else "parallel"

@@ -35,7 +35,8 @@ def _draft(catalogue: Catalogue, place: Place, raw: JsonObject) -> Draft:
     for written in record.apis:
         if not (action := _ACTION.fullmatch(written.strip())):
             raise unreadable(f"{written[:80]!r} is not of the form Tool[input]")
-        turns.append([Step(*catalogue.key_of(name := action[1].strip(), name), {"input": action[2]})])
+        key = catalogue.key_of(name := action[1].strip(), name)
+        turns.append([Step(*key, {"input": action[2]}, is_next=True)])
     if answer := text(raw.get("output")):
         turns.append(said("assistant", answer))
     # Each action works on the state that the one before left, so each has a turn, with null as its result.

@@ -60,6 +60,8 @@ def reply_schema(shape: type[BaseModel]) -> JsonObject:
 
 
 class Model:
+    _PROOF = "proof"  # names what a remembered proof has shown
+
     def __init__(self, endpoint: Endpoint, cache: Cache, prompts: Prompts, stage: str, epoch: int) -> None:
         """`epoch` counts how often the stage's replies were drawn anew."""
         self.name, self.role, self.prompts = endpoint.name, endpoint.role, prompts
@@ -130,12 +132,12 @@ class Model:
 
     @property
     def is_proven(self) -> bool:
-        return self.role.is_embedded or bool(self._cache.get(digest("proof", self._proof_body())))
+        return self.role.is_embedded or bool(self._cache.get(digest(self._PROOF, self._proof_body())))
 
     async def _prove_once(self) -> None:
         if not self.is_proven:
             await self._send_proof()
-            self._cache.put(digest("proof", self._proof_body()), True)
+            self._cache.put(digest(self._PROOF, self._proof_body()), True)
 
     async def _prove_again(self) -> None:
         """Before a failure is remembered as one prompt's fault, make sure that it is not the server's."""
@@ -156,17 +158,21 @@ class Model:
             question = Question(self.prompts.render("prove_json"), schema=reply_schema(_Ready))
         return self._body(question)
 
+    def _fault_in_proof(self, completion: JsonObject) -> str | None:
+        try:
+            if read_reply(completion, self.name).calls or not self._calls_tools:
+                return None
+        except Rejected as unusable:
+            return f"failed a first request: {unusable}"
+        return (
+            f"answered with text where a tool call was due; {_REMEDIES['tool']}: "
+            f"{text_of(completion['message'])[:120]!r}"
+        )
+
     async def _send_proof(self) -> None:
         try:
-            completion = await self._send(self._proof_body(), known_good=True)
-            if read_reply(completion, self.name).calls or not self._calls_tools:
+            if not (fault := self._fault_in_proof(await self._send(self._proof_body(), known_good=True))):
                 return
-            fault = (
-                f"answered with text where a tool call was due; {_REMEDIES['tool']}: "
-                f"{text_of(completion['message'])[:120]!r}"
-            )
-        except Rejected as unusable:
-            fault = f"failed a first request: {unusable}"
         except Declined as refusal:
             remedy = next((fix for sign, fix in _REMEDIES.items() if re.search(sign, str(refusal))), None)
             fault = f"refuses its settings; {remedy}: {refusal}" if remedy else f"refuses requests: {refusal}"

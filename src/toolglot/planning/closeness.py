@@ -44,6 +44,11 @@ def documentation(tool: Tool) -> str:
     return " ".join([tool.name, tool.description, *tool.parameters.get("properties", ())])
 
 
+def best(tools: Sequence[Tool], scores: Scores, among: Mask, count: int) -> list[Tool]:
+    allowed = np.flatnonzero(among)
+    return [tools[position] for position in allowed[np.argsort(-scores[allowed], kind="stable")[:count]]]
+
+
 class Closeness:
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._documentation = WordIndex(map(documentation, tools))

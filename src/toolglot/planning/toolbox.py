@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from toolglot.canonical import JsonObject, canonical_json, stable_number
-from toolglot.planning.closeness import Closeness, Mask, Scores
+from toolglot.planning.closeness import Closeness, Mask, Scores, best
 from toolglot.probing.records import Probe
 from toolglot.recipes.languages import base_language
 from toolglot.recipes.recipe import Split
@@ -117,13 +117,7 @@ class Toolbox:
         mixed = self._hashes ^ np.uint64(stable_number(row))
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)
-        return self.best(self._relations(name)[0] + _CHANCE * (mixed / 2.0**64), among, count)
-
-    def best(self, scores: Scores, among: Mask, count: int) -> list[Tool]:
-        allowed = np.flatnonzero(among)
-        return [
-            self.tools[position] for position in allowed[np.argsort(-scores[allowed], kind="stable")[:count]]
-        ]
+        return best(self.tools, self._relations(name)[0] + _CHANCE * (mixed / 2.0**64), among, count)
 
     @cached_property
     def _closeness(self) -> Closeness:

@@ -104,7 +104,7 @@ class Session:
 
     def plan_with(self, usable: Iterable[UsableTool]) -> Planner:
         toolbox = Toolbox(usable, self.recipe.split, self.recipe.seed)
-        return Planner(self.recipe, toolbox, ToolSearch(toolbox, self.embeddings))
+        return Planner(self.recipe, toolbox, ToolSearch(toolbox.tools, self.embeddings))
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Run on the session's loop, from any other thread."""
