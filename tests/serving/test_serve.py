@@ -101,6 +101,8 @@ def test_a_schedule_fires_and_its_run_is_in_the_ui_beside_an_earlier_build(
     page.goto(f"{served.ui}/v2/runs")
     expect(page.get_by_text(f"shop {earlier.json['run']}")).to_be_visible()
     page.get_by_text(f"shop {scheduled.id}").click()
+    # The list of runs has a tab of this name too, so wait for the run's own page.
+    expect(page.get_by_role("tab", name="Artifacts")).to_be_visible()
     page.get_by_role("tab", name="Task Runs").click()
     for name in (
         "collect",
