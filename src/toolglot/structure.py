@@ -21,6 +21,10 @@ def assemble_row(**columns: Any) -> Row:
         sequential_size=size,
         difficulty=("easy", "medium", "hard")[min(effort, 2)],
     )
+    return with_digest(row)
+
+
+def with_digest(row: Row) -> Row:
     return row.model_copy(update={"digest": digest(row.model_dump_json(exclude={"digest"}))})
 
 

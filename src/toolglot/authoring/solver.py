@@ -19,6 +19,7 @@ from toolglot.recipes.languages import language_name
 from toolglot.records import Reason, Rejected
 from toolglot.rows import Call, Candidate, Row
 from toolglot.shapes.table import SHAPES
+from toolglot.sources.labels import GLOBAL, OTHER
 from toolglot.structure import assemble_row
 from toolglot.tools import Tool, sources_of
 
@@ -227,8 +228,8 @@ class _Dialogue:
         candidate, lead = self.candidate, self.needed[0]
         return assemble_row(
             **candidate.model_dump(include={"id", "language", "shape", "query", "thought", "split"}),
-            country=lead.country or "global",
-            category=lead.category or "other",
+            country=lead.country or GLOBAL,
+            category=lead.category or OTHER,
             tools=[tool.definition for tool in self.offered],
             messages=[said("system", candidate.system), *self.turns] if candidate.system else self.turns,
             calls=self.made,

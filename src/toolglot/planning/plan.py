@@ -9,6 +9,7 @@ from typing import NamedTuple
 from toolglot.canonical import digest
 from toolglot.planning.toolbox import Toolbox
 from toolglot.recipes.languages import regions
+from toolglot.sources.labels import GLOBAL
 from toolglot.tools import Tool
 
 # A language is given up once this many candidates have made no row.
@@ -60,7 +61,7 @@ def _turns_per_lap(tool: Tool, language: str) -> int:
     """A region's own APIs lead twice as often as global ones, and those twice as often as foreign ones."""
     if tool.country in regions(language):
         return 4
-    return 2 if tool.country in (None, "global") else 1
+    return 2 if tool.country in (None, GLOBAL) else 1
 
 
 def apportion(total: int, weights: Mapping[str, float]) -> dict[str, int]:
