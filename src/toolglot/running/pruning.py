@@ -7,7 +7,7 @@ from pathlib import Path
 from toolglot.errors import UsageError
 from toolglot.probing.history import History
 from toolglot.running.runs import runs_in
-from toolglot.snapshots.snapshot import latest_version, open_snapshot, versions
+from toolglot.snapshots.snapshot import latest_version, readable_snapshot, versions
 from toolglot.stages import ROW_STAGES
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import open_database
@@ -25,7 +25,7 @@ def expired(workspace: Workspace, dataset: str, keep: int, days: float) -> Itera
     cutoff = datetime.now(UTC) - timedelta(days=days)
     folder = workspace.snapshots / dataset
     for version in versions(folder)[:-keep]:
-        if version != latest_version(folder) and open_snapshot(folder / version).manifest.created < cutoff:
+        if version != latest_version(folder) and _is_older(folder, version, cutoff):
             yield folder / version
     yield from folder.glob(f"{UNFINISHED}*")
 
@@ -36,6 +36,12 @@ def expired(workspace: Workspace, dataset: str, keep: int, days: float) -> Itera
     yield from (workspace.runs / f"{run}.json" for run in sorted(old))
     used = {workspace.root / shard.folder for run in runs if run.id not in old for shard in run.shards}
     yield from (shard for shard in workspace.stages(dataset).glob("*/*") if shard not in used)
+
+
+def _is_older(dataset: Path, version: str, cutoff: datetime) -> bool:
+    """A version without a readable manifest is dated by the day in its name."""
+    snapshot = readable_snapshot(dataset, version)
+    return snapshot.manifest.created < cutoff if snapshot else version.partition(".")[0] <= f"{cutoff:%F}"
 
 
 def purge_source(workspace: Workspace, source: str) -> int:
