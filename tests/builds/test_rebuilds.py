@@ -181,3 +181,15 @@ def test_a_damaged_latest_version_is_superseded(recipe, build):
     (first.snapshot / "manifest.json").write_text("{")
 
     assert build(path).version == first.version[:-1] + "2"
+
+
+def test_a_newly_private_host_makes_a_version_and_other_ways_of_running_do_not(recipe, build, models):
+    first = build(recipe())
+    elsewhere = models.roles(concurrency=3)
+    elsewhere["writer"]["base_url"] = models.url.replace("127.0.0.1", "localhost") + "/v1"
+    same = build(recipe(schedule="0 5 * * *", http={"host_concurrency": 1}, **elsewhere))
+    hidden = build(path := recipe(http={"private_hosts": ["staging.acme.example"]}))
+
+    assert (same.unchanged, hidden.unchanged, build(path).unchanged) == (True, False, True)
+    before, after = (load_snapshot(run.snapshot).manifest for run in (first, hidden))
+    assert (after.digest, after.parent) == (before.digest, before.version)

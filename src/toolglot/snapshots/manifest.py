@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import Json, JsonObject, digest
 from toolglot.checks.audit import Catch
 from toolglot.records import Record, Reject
 from toolglot.running.reports import Change, Report, Shortfall, StageReport
@@ -20,7 +20,7 @@ MANIFEST, CARD, TOOLS, RESPONSES, REJECTS = (
 
 
 class Provenance(Report):
-    """How the rows came to be. None of it decides whether a snapshot is new."""
+    """How the rows came to be. Only what `is_outdated` names can make a snapshot new."""
 
     run: str
     recipe: JsonObject | None = None
@@ -32,6 +32,10 @@ class Provenance(Report):
     audit: list[Catch] = []
     quality: JsonObject = {}
     notes: list[str] = []  # what a reader must know before trusting the rows
+
+    @property
+    def private_hosts(self) -> set[str]:
+        return {host.lower() for host in (self.recipe or {}).get("http", {}).get("private_hosts", ())}
 
 
 class Manifest(Provenance):
@@ -48,6 +52,13 @@ class Manifest(Provenance):
     counts: dict[str, dict[str, int]]  # rows by split, language, shape, country, category and verification
     change: Change | None
     checksums: dict[str, str]  # SHA-256, by path
+    copy_of: str | None = None  # in a public copy, a digest of what it was made from
+
+    @property
+    def data_digest(self) -> str:
+        """Names the data files. A public copy's bytes vary with the libraries that wrote it, so it names its origin."""
+        files = {name: checksum for name, checksum in self.checksums.items() if name.endswith(".parquet")}
+        return self.copy_of or digest(files)
 
 
 class ListedTool(Tool):

@@ -38,10 +38,9 @@ def provenance_of(
 
     recipe = job.recipe
     quality = judging(recipe, _judged(job, run)) | {
-        "diversity": diversity(_samples(rows(["language", "query", "calls"]), recipe), tools)
+        "diversity": diversity(_samples(rows(["language", "query", "calls"]), recipe), tools),
+        "review": _review_figures(job, run),
     }
-    if review := _review_figures(job, run):
-        quality["review"] = review
     return Provenance(
         run=run.id,
         recipe=recipe.model_dump(mode="json", exclude=_MAY_HOLD_SECRETS),
@@ -64,7 +63,7 @@ def _judged(job: Job, run: Run) -> Iterator[JsonObject]:
 
 def _review_figures(job: Job, run: Run) -> JsonObject | None:
     """People's verdicts against the judges', on the candidates of this run that both saw."""
-    seen = {(review.row, review.query): review.accepted for review in job.reviews.all()}
+    seen = {(r.row, r.query): r.accepted for r in job.reviews.all() if r.accepted is not None}
     verdicts = [
         (
             accepted,
@@ -76,12 +75,14 @@ def _review_figures(job: Job, run: Run) -> JsonObject | None:
         for row in (_judged(job, run) if seen else ())
         if row["scores"] and (accepted := seen.get((row["id"], query_mark(row["query"])))) is not None
     ]
-    agreed = sum(people == judges for people, judges in verdicts)
-    return (
-        {"rows": len(verdicts), "accepted": sum(people for people, _ in verdicts), "agreed": agreed}
-        if verdicts
-        else None
-    )
+    if not verdicts:
+        return None
+    return {
+        "rows": len(verdicts),
+        "accepted": sum(people for people, _ in verdicts),
+        "passed": sum(judges for _, judges in verdicts),
+        "agreed": sum(people == judges for people, judges in verdicts),
+    }
 
 
 def _samples(tables: Iterable[pa.Table], recipe: Recipe) -> dict[str, list[JsonObject]]:

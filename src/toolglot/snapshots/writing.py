@@ -33,6 +33,7 @@ from toolglot.snapshots.manifest import (
     Response,
     StageReject,
 )
+from toolglot.snapshots.outdating import is_outdated
 from toolglot.snapshots.snapshot import (
     LATEST,
     Snapshot,
@@ -63,12 +64,24 @@ def add_version(dataset: Path, contents: Contents) -> tuple[Snapshot, bool]:
     """The snapshot with these contents, and whether it is new. The caller holds the dataset's lock."""
     rows = _digests_by_id(contents.rows(["id", "digest"]))
     content = _content_digest(rows, contents.tools)
+    provenance = contents.provenance()
+
+    def serves(known: Snapshot) -> bool:
+        return (
+            known.manifest.digest == content
+            and not faults_in(known, deep=False)
+            and not is_outdated(known, provenance, contents.tools, contents.rejects)
+        )
+
     parent = latest_snapshot(dataset)
-    if parent and _is_whole_copy(parent, content):
+    if parent and serves(parent):
         return parent, False
     for leftover in dataset.glob(f"{UNFINISHED}*"):
         remove(leftover)
-    snapshot = _orphan(dataset, content) or _write(dataset, contents, rows, content, parent)
+    # A run that was killed before it could move `latest` may have written this version already.
+    snapshot = readable_snapshot(dataset, next(reversed(versions(dataset)), None))
+    if not (snapshot and serves(snapshot)):
+        snapshot = _write(dataset, contents, provenance, rows, content, parent)
     write_text(dataset / LATEST, snapshot.manifest.version)
     return snapshot, True
 
@@ -91,18 +104,13 @@ def _content_digest(rows: dict[str, str], tools: list[ListedTool]) -> str:
     ).hexdigest()
 
 
-def _is_whole_copy(snapshot: Snapshot, content: str) -> bool:
-    return snapshot.manifest.digest == content and not faults_in(snapshot, deep=False)
-
-
-def _orphan(dataset: Path, content: str) -> Snapshot | None:
-    """The newest version, if a run that was killed before it could move `latest` has written it already."""
-    newest = readable_snapshot(dataset, next(reversed(versions(dataset)), None))
-    return newest if newest and _is_whole_copy(newest, content) else None
-
-
 def _write(
-    dataset: Path, contents: Contents, rows: dict[str, str], content: str, parent: Snapshot | None
+    dataset: Path,
+    contents: Contents,
+    provenance: Provenance,
+    rows: dict[str, str],
+    content: str,
+    parent: Snapshot | None,
 ) -> Snapshot:
     now = datetime.now(UTC)
     today = [
@@ -118,7 +126,7 @@ def _write(
         )
         _write_tables(draft / REJECTS, (_with_stage(*pair) for pair in contents.rejects()), StageReject)
         manifest = Manifest(
-            **dict(contents.provenance()),
+            **dict(provenance),
             name=dataset.name,
             version=folder.name,
             parent=parent and parent.manifest.version,
