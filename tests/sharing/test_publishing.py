@@ -1,5 +1,7 @@
 import json
 import os
+import re
+from functools import partial
 
 import fsspec
 import handmade
@@ -12,6 +14,7 @@ from moto.server import ThreadedMotoServer
 from toolglot import Recipe, load_snapshot
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.records import Reason, Reject
+from toolglot.rows import CRITERIA, Score
 from toolglot.snapshots.publishing import publish
 from toolglot.snapshots.verifying import faults_in
 from toolglot.tools import Operation
@@ -169,3 +172,51 @@ def test_a_copy_without_responses_keeps_the_right_calls(private, tmp_path):
     assert (after["messages"], after["calls"]) == (before["messages"][:2], before["calls"])
     assert "10.1.2.34" not in all_text(copy.path)
     assert "12 degrees" not in all_text(copy.path)
+
+
+def test_a_public_copy_is_known_again_under_another_parquet_writer(private, tmp_path, monkeypatch):
+    address = publish(private, str(tmp_path / "store"), public=True)
+    monkeypatch.setattr(pq, "ParquetWriter", partial(pq.ParquetWriter, write_statistics=False))
+
+    assert publish(private, str(tmp_path / "store"), public=True) == address
+    with pytest.raises(ToolglotError, match="never replaced"):
+        publish(private, str(tmp_path / "store"), public=True, responses=False)
+    namesake = handmade.snapshot(tmp_path / "other" / "set", [row("other")])
+    with pytest.raises(ToolglotError, match="never replaced"):
+        publish(namesake, str(tmp_path / "store"), public=True)
+
+
+def test_a_host_that_is_made_private_later_is_hidden(tmp_path):
+    tools = [tool(operation=Operation(method="GET", base_url="https://staging.acme.example", path="/now"))]
+    for hosts in ([], ["staging.acme.example"]):
+        recipe = Recipe(http={"private_hosts": hosts}).model_dump(mode="json")
+        latest = handmade.snapshot(tmp_path / "set", [row("a")], tools, recipe=recipe)
+
+    publish(latest, str(tmp_path / "store"), public=True)
+
+    assert "staging" not in all_text(tmp_path / "store")
+
+
+@pytest.mark.parametrize("folder", ["/home/some one/", "~/someone/", "../someone/", "C:\\someone\\"])
+def test_a_public_copy_gives_only_the_last_name_of_a_path(tmp_path, folder):
+    marks = dict.fromkeys(CRITERIA, 5)
+    scores = [
+        Score(judge="judge", model=name, reason="", **marks) for name in (f"{folder}judge", "org/model")
+    ]
+    original = handmade.snapshot(
+        tmp_path / "set",
+        [row("a", scores=scores)],
+        recipe=Recipe(score={"keep_away_from": [f"{folder}bench", "xsid"]}).model_dump(mode="json"),
+        models={"judge": f"{folder}judge"},
+        notes=["Blended rows of dev/a.json were written by /srv/someone/tuned, and / or by org/model."],
+    )
+
+    publish(original, str(tmp_path / "store"), public=True)
+
+    copy = load_snapshot(tmp_path / "store" / "set")
+    assert not re.search("some ?one", all_text(copy.path))
+    assert [score["model"] for score in next(copy.rows())["scores"]] == ["judge", "org/model"]
+    assert copy.manifest.recipe["score"]["keep_away_from"] == ["bench", "xsid"]
+    assert (
+        copy.manifest.notes[0] == "Blended rows of dev/a.json were written by tuned, and / or by org/model."
+    )

@@ -1,7 +1,6 @@
 """Copying a snapshot to a store, so that a reader there never meets half of one."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +9,8 @@ from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 
 from toolglot.errors import ToolglotError, UsageError
-from toolglot.snapshots.manifest import MANIFEST
-from toolglot.snapshots.redacting import public_copy
+from toolglot.snapshots.manifest import MANIFEST, Manifest
+from toolglot.snapshots.redacting import origin_of_copy, public_copy
 from toolglot.snapshots.snapshot import LATEST, Snapshot
 from toolglot.snapshots.verifying import faults_in
 
@@ -26,10 +25,22 @@ def publish(snapshot: Snapshot, url: str, *, public: bool = False, responses: bo
     store, root = open_target(url)
     if faults := faults_in(snapshot):
         raise ToolglotError(f"{snapshot} is damaged, so it was not published: {'; '.join(faults)}")
-    with TemporaryDirectory() as scratch:
-        copy = public_copy(snapshot, Path(scratch), responses=responses) if public else snapshot
-        with _failures_explained(store.unstrip_protocol(root)):
-            return _upload(copy, store, f"{root.rstrip('/')}/{copy.manifest.name}")
+    manifest = snapshot.manifest
+    dataset = f"{root.rstrip('/')}/{manifest.name}"
+    folder = f"{dataset}/{manifest.version}"
+    address: str = store.unstrip_protocol(folder)
+    wanted = origin_of_copy(manifest, responses=responses) if public else manifest.data_digest
+    with TemporaryDirectory() as scratch, _failures_explained(store.unstrip_protocol(root)):
+        store.invalidate_cache()
+        if not store.exists(f"{folder}/{MANIFEST}"):
+            copy = public_copy(snapshot, Path(scratch), responses=responses) if public else snapshot
+            _upload(copy, store, folder)
+        elif _data_digest(store.cat_file(f"{folder}/{MANIFEST}")) != wanted:
+            raise ToolglotError(
+                f"{address} holds other data, and a version is never replaced; publish elsewhere"
+            )
+        _replace(store, f"{dataset}/{LATEST}", manifest.version.encode())
+    return address
 
 
 def open_target(url: str) -> tuple[AbstractFileSystem, str]:
@@ -56,24 +67,18 @@ def _failures_explained(place: str) -> Iterator[None]:
         ) from error
 
 
-def _upload(snapshot: Snapshot, store: AbstractFileSystem, dataset: str) -> str:
-    manifest = snapshot.manifest
-    folder = f"{dataset}/{manifest.version}"
-    address: str = store.unstrip_protocol(folder)
-    store.invalidate_cache()
-    if not store.exists(f"{folder}/{MANIFEST}"):
-        _make_folder(store, f"{folder}/data")
-        for name in manifest.checksums:
-            store.put_file(str(snapshot.path / name), f"{folder}/{name}")
-        _replace(store, f"{folder}/{MANIFEST}", (snapshot.path / MANIFEST).read_bytes())
-    elif _data(json.loads(store.cat_file(f"{folder}/{MANIFEST}"))["checksums"]) != _data(manifest.checksums):
-        raise ToolglotError(f"{address} holds other data, and a version is never replaced; publish elsewhere")
-    _replace(store, f"{dataset}/{LATEST}", manifest.version.encode())
-    return address
+def _upload(snapshot: Snapshot, store: AbstractFileSystem, folder: str) -> None:
+    _make_folder(store, f"{folder}/data")
+    for name in snapshot.manifest.checksums:
+        store.put_file(str(snapshot.path / name), f"{folder}/{name}")
+    _replace(store, f"{folder}/{MANIFEST}", (snapshot.path / MANIFEST).read_bytes())
 
 
-def _data(checksums: Mapping[str, str]) -> dict[str, str]:
-    return {name: checksum for name, checksum in checksums.items() if name.endswith(".parquet")}
+def _data_digest(manifest: bytes) -> str | None:
+    try:
+        return Manifest.model_validate_json(manifest).data_digest
+    except ValueError:
+        return None
 
 
 def _make_folder(store: AbstractFileSystem, path: str) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -18,6 +18,7 @@ from toolglot.snapshots.manifest import ListedTool, Manifest, Provenance
 from toolglot.snapshots.snapshot import Snapshot, open_snapshot
 from toolglot.snapshots.writing import Contents, add_version, seal
 from toolglot.storage.tables import schema_of, to_table
+from toolglot.structure import with_digest
 from toolglot.tools import SANDBOX_ORIGIN
 
 HIDDEN_HOST = "internal.invalid"
@@ -51,7 +52,14 @@ _URL = re.compile(
     r"(?P<host>\[[0-9a-f:.]+\]|(?:[\w-]+\.)*[a-z0-9_-]++(?!\.\w))(?::\d+)?",
     re.IGNORECASE,
 )
+_PATH_START = re.compile(r"(?:~[\w-]*|\.{1,2}|[A-Za-z]:)?[/\\]")
+_FOLDERS_IN_TEXT = re.compile(rf"(?<!\S){_PATH_START.pattern}(?:\S*[/\\])?(?=[^\s,])")
 _ROWS_AT_ONCE = 1000
+
+
+def origin_of_copy(original: Manifest, *, responses: bool) -> str:
+    """The `data_digest` that a public copy will have."""
+    return digest(original.data_digest, responses)
 
 
 def public_copy(snapshot: Snapshot, folder: Path, *, responses: bool) -> Snapshot:
@@ -75,7 +83,8 @@ def public_copy(snapshot: Snapshot, folder: Path, *, responses: bool) -> Snapsho
             "This copy has no API responses: an executed row's conversation ends before its first one."
         )
     identity = {name: getattr(original, name) for name in ("version", "parent", "created", "change")}
-    seal(Snapshot(copy.path, copy.manifest.model_copy(update=identity | {"notes": notes})))
+    identity |= {"copy_of": origin_of_copy(original, responses=responses), "notes": notes}
+    seal(Snapshot(copy.path, copy.manifest.model_copy(update=identity)))
     return open_snapshot(copy.path)
 
 
@@ -105,7 +114,7 @@ def _internal_hosts(snapshot: Snapshot) -> set[str]:
     sources = recipe.get("sources", ())
     # Whoever sets a base_url calls a server other than the published one, such as staging.
     chosen = {_host(source["base_url"]) for source in sources if source["base_url"]}
-    private = {host.lower() for host in recipe.get("http", {}).get("private_hosts", ())}
+    private = snapshot.manifest.private_hosts
     seen = {_host(source["location"]) for source in sources}
     seen |= {_host(tool.operation.url) for tool in snapshot.tools() if tool.operation}
     return (
@@ -131,12 +140,18 @@ def _public_provenance(manifest: Manifest) -> JsonObject:
         key: value for key, value in manifest.recipe.items() if key in _PUBLIC_RECIPE
     }
     text = to_json(provenance | {"recipe": recipe})
-    # A model in a folder is known by its path, also in the notes.
-    for model in manifest.models.values():
-        if PurePath(model).is_absolute():
-            text = text.replace(to_json(model)[1:-1], to_json(PurePath(model).name)[1:-1])
+    # Models and snapshots in folders are known by their paths, also in the notes.
+    names = [*manifest.models.values(), *(recipe or {}).get("score", {}).get("keep_away_from", ())]
+    for name in sorted(names, key=len, reverse=True):
+        text = text.replace(to_json(name)[1:-1], to_json(_without_folders(name))[1:-1])
     public: JsonObject = json.loads(text)
-    return public
+    # The notes of a blended snapshot name models that this manifest does not list.
+    return public | {"notes": [_FOLDERS_IN_TEXT.sub("", note) for note in public["notes"]]}
+
+
+def _without_folders(name: str) -> str:
+    """A path's last name, under either kind of slash. A repository's name, such as `org/model`, stays whole."""
+    return PureWindowsPath(name).name if _PATH_START.match(name) else name
 
 
 def _row(columns: JsonObject, responses: bool) -> Row:
@@ -149,8 +164,8 @@ def _row(columns: JsonObject, responses: bool) -> Row:
             if message["role"] == "tool" and message["name"] != SEARCH
         )
         columns = columns | {"messages": messages[: next(results, None)]}
-    row = Row.model_validate(columns)
-    return row.model_copy(update={"digest": digest(row.model_dump_json(exclude={"digest"}))})
+    scores = [score | {"model": _without_folders(score["model"])} for score in columns["scores"]]
+    return with_digest(Row.model_validate(columns | {"scores": scores}))
 
 
 def _write_rows(path: Path, rows: Iterator[Row]) -> None:
