@@ -36,16 +36,19 @@ def sample(
 @review.command()
 def apply(
     sheet: Annotated[Path, typer.Argument(help="A filled-in sheet, as .xlsx or CSV.")],
+    overrule: Annotated[
+        bool, typer.Option("--overrule", help="Let this sheet undo earlier rejections and corrections.")
+    ] = False,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
 ) -> None:
-    """Store a sheet's verdicts and corrected queries. The next build uses them."""
+    """Store a sheet's verdicts, corrected queries and notes. The next build uses them."""
     from toolglot.reviews.sheets import read_sheet
     from toolglot.reviews.store import load_reviews, save_reviews
     from toolglot.storage.workspace import Workspace
 
     folder, found = Workspace.at(workspace), read_sheet(sheet)
     if not found:
-        raise UsageError(f"{sheet} holds no verdict and no corrected query")
+        raise UsageError(f"{sheet} holds no verdict, corrected query or note")
     datasets = sorted({dataset for dataset, _ in found})
     if strangers := [dataset for dataset in datasets if not (folder.snapshots / dataset).is_dir()]:
         raise UsageError(
@@ -55,13 +58,21 @@ def apply(
         given = [review for name, review in found if name == dataset]
         with folder.lock(f".reviews-{dataset}"):
             reviews = load_reviews(folder, dataset)
-            for review in given:
-                reviews.add(review)
+            disputed = [review.row for review in given if reviews.add(review, overrule=overrule)]
             save_reviews(folder, dataset, reviews)
         accepted, rejected = (
             sum(review.accepted is verdict for review in given) for verdict in (True, False)
         )
         corrected = sum(bool(review.corrected_query) for review in given)
+        noted = sum(bool(review.note) for review in given)
         say(
-            f"{dataset}: {accepted} accepted, {rejected} rejected, {corrected} corrected. The next build uses them."
+            f"{dataset}: {accepted} accepted, {rejected} rejected, {corrected} corrected, {noted} with a note. "
+            "The next build uses them."
         )
+        if disputed:
+            outcome = "is undone" if overrule else "stands unless you add --overrule"
+            say(
+                f"On {len(disputed)} rows this sheet differs from an earlier rejection or correction, "
+                f"which {outcome}: {', '.join(disputed)}",
+                "yellow",
+            )

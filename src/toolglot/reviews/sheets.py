@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +34,10 @@ _WIDTHS = {
 _VERDICTS = dict.fromkeys(
     ("accept", "accepted", "yes", "y", "ok", "good", "keep", "true", "1"), True
 ) | dict.fromkeys(("reject", "rejected", "no", "n", "bad", "drop", "false", "0"), False)
-_KEY = re.compile(r"(?P<dataset>\w[\w.-]*)/(?P<row>.+)/(?P<query>[0-9a-f]{10})-(?P<content>[0-9a-f]{10})")
+_MARK = "[0-9a-f]{10}"
+_KEY = re.compile(
+    rf"(?P<dataset>\w[\w.-]*)/(?P<row>.+)/(?P<query>{_MARK})-(?P<content>{_MARK})(?:-(?P<cell>{_MARK}))?"
+)
 _READ_AS_FORMULA = tuple("=+-@\t\r")
 _LONGEST_CELL = 32_000
 _LARGEST_FILE = 100_000_000
@@ -50,12 +54,22 @@ def write_sheet(path: Path, dataset: str, rows: Iterator[JsonObject]) -> None:
 
 
 def _cells(dataset: str, row: JsonObject) -> list[str]:
+    marks = query_mark(row["query"]), content_mark(row["messages"]), _cell_mark(_fitted(row["query"]))
     cells = in_brief(row) | {
         "results": "\n".join(message["content"] for message in row["messages"] if message["role"] == "tool"),
         "reply": "\n".join(_after_the_query(row["messages"])),
-        "key": f"{dataset}/{row['id']}/{query_mark(row['query'])}-{content_mark(row['messages'])}",
+        "key": f"{dataset}/{row['id']}/{'-'.join(marks)}",
     }
-    return [ILLEGAL_CHARACTERS_RE.sub(" ", cells.get(column, ""))[:_LONGEST_CELL] for column in _WIDTHS]
+    return [_fitted(cells.get(column, "")) for column in _WIDTHS]
+
+
+def _fitted(text: str) -> str:
+    return ILLEGAL_CHARACTERS_RE.sub(" ", text)[:_LONGEST_CELL]
+
+
+def _cell_mark(cell: str) -> str:
+    """Tells an edit of the words from what saving does to spaces, line ends and a leading apostrophe."""
+    return query_mark(" ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("' "))
 
 
 def _after_the_query(messages: list[JsonObject]) -> list[str]:
@@ -132,13 +146,22 @@ def _as_typed(cell: str) -> str:
 
 
 def _review(cells: dict[str, str], place: str) -> tuple[str, Review] | None:
-    verdict, corrected = cells.get("verdict", "").lower(), cells.get("corrected_query", "")
-    corrected = "" if corrected == cells.get("query") else corrected
-    if not (verdict or corrected):
+    verdict, query = cells.get("verdict", "").lower(), cells.get("query", "")
+    key = _KEY.fullmatch(cells.get("key", ""))
+    is_edited = bool(query and key and key["cell"] and key["cell"] != _cell_mark(query))
+    corrected = cells.get("corrected_query", "")
+    corrected = "" if corrected == query and not is_edited else corrected
+    if is_edited and not corrected:
+        # It is not taken as a correction, since a spreadsheet that garbles a script changes the cell too.
+        raise UsageError(
+            f"{place}: its query was changed; copy the new wording to corrected_query, "
+            "or delete the query column if no change was meant"
+        )
+    if not (verdict or corrected or cells.get("note")):
         return None
     if verdict and verdict not in _VERDICTS:
         raise UsageError(f"{place}: the verdict '{verdict:.40}' is neither accept nor reject")
-    if not (key := _KEY.fullmatch(cells.get("key", ""))):
+    if not key:
         raise UsageError(f"{place}: its key is missing or was changed")
     return key["dataset"], Review(
         row=key["row"],

@@ -29,15 +29,40 @@ class Review(Record):
     corrected_query: str | None = None
     note: str | None = None
 
+    def would_undo(self, earlier: "Review") -> bool:
+        """Whether this accepts what the earlier one rejected or corrected, or corrects it in another way."""
+        if self.accepted and earlier.accepted is False:
+            return True
+        is_other_query = earlier.corrected_query not in (None, self.corrected_query)
+        return is_other_query and bool(self.accepted or self.corrected_query)
+
+    def joined(self, later: "Review") -> "Review":
+        """Both as one. A rejection and the first correction stand, and every note is kept."""
+        verdicts = {self.accepted, later.accepted} - {None}
+        notes = (line for note in (self.note, later.note) if note for line in note.splitlines())
+        return self.model_copy(
+            update={
+                "accepted": all(verdicts) if verdicts else None,
+                "corrected_query": self.corrected_query or later.corrected_query,
+                "note": "\n".join(dict.fromkeys(notes)) or None,
+            }
+        )
+
 
 class Reviews(BaseModel):
     format: int = FORMAT
     by_row: dict[str, list[Review]] = {}
 
-    def add(self, review: Review) -> None:
-        """A second review of the same content replaces the first."""
-        others = [known for known in self.by_row.get(review.row, ()) if known.content != review.content]
-        self.by_row[review.row] = [*others, review]
+    def add(self, review: Review, *, overrule: bool = False) -> bool:
+        """Joins it to any review of the same content. True if it would undo that, which takes `overrule`."""
+        known = self.by_row.setdefault(review.row, [])
+        for at, earlier in enumerate(known):
+            if earlier.content == review.content:
+                is_disputed = review.would_undo(earlier)
+                known[at] = review if is_disputed and overrule else earlier.joined(review)
+                return is_disputed
+        known.append(review)
+        return False
 
     def corrected(self, row: str, query: str) -> str:
         """The query after every correction, those of corrections too."""
