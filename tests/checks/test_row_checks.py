@@ -63,6 +63,11 @@ def test_only_wording_is_left_to_the_result():
         ({"since": "2026-03"}, "since March 2026", None),
         ({"since": "20260315"}, "since 15 March 2026", None),
         ({"max_price": 3}, "under three dollars", None),
+        ({"max_price": 15}, "under fifteen dollars", None),
+        ({"max_price": 20, "since": "2026-03-14"}, "2026年3月14日から二十円以下", None),
+        ({"max_price": 52}, "under 25 dollars", 52),
+        ({"max_price": 48.85}, "something cheap", 48.85),
+        ({"max_price": 4821}, "something cheap", 4821),
         ({"max_price": 250}, "under 205 dollars", 250),
         ({"town": "AB12 3CD"}, "near ab123cd", None),
         ({"town": "AB12 3CD"}, "near my house", "AB12 3CD"),
@@ -169,3 +174,53 @@ def test_results_agree_apart_from_echoes_unless_an_echo_is_all_that_varies():
     assert same_result(call("Bruxelles", 10), call("Brussels", 10), known)
     assert not same_result(call("Bruxelles", 10), call("Lyon", 5), known)
     assert not same_result(call("Bruxelles", 0), call("Lyon", 0), [call("Kiel", 0), call("Dakar", 0)])
+
+
+@pytest.mark.parametrize(
+    ("reply", "language", "result", "stranger"),
+    [
+        ("It costs 1200 euros.", "en", 12, "1200"),
+        ("It is 22 km away.", "en", [7, 21_700_000], "22"),
+        ("It is 22 miles away, and has 21.7 million people.", "en", [7, 21_700_000], "22"),
+        ("It grew by 22%.", "en", 21_700_000, "22"),
+        ("距離は22キロです。", "ja", [7, 21_700_000], "22"),
+        ("It has between 21 and 22 million people.", "en", [21_200_000, 21_700_000], None),
+        ("It has **21.7** million people, or 21.7M.", "en", 21_700_000, None),
+        ("About 5 thousand.", "en", 5_100, None),
+        ("Es sind 21,7 Mio. und 1,4 Mrd.", "de", [21_700_000, 1_410_000_000], None),
+        ("Около 22 млн, почти 2 миллиарда.", "ru", [21_700_000, 1_900_000_000], None),
+        ("نحو ٢٢ مليون نسمة", "ar", 21_700_000, None),
+        ("Ina watu milioni 22.", "sw", 21_700_000, None),
+        ("ประมาณ22ล้านคน", "th", 21_700_000, None),
+        ("約21.7百万人です。", "ja", 21_700_000, None),
+        ("लगभग 21.7 मिलियन या 2.17 करोड़", "hi", 21_700_000, None),
+        ("Oran %5.", "tr", 0.05, None),
+        ("It grew by 1200%.", "en", 12, None),
+        ("That is 45 cents, or 15 percent.", "en", [0.45, 0.15], None),
+        ("It is 21.7 km away, and takes 3.2 MB.", "en", [21_700, 3_200_000], None),
+        ("It is 5 below zero at 33.9° S.", "en", [-5, -33.9], None),
+    ],
+)
+def test_a_figure_is_scaled_only_where_the_reply_may_mean_that(reply, language, result, stranger):
+    assert unsupported(reply, language, [result], "") == stranger
+
+
+@pytest.mark.parametrize(
+    ("query", "language", "is_given"),
+    [
+        ("on 15 March 2027", "en", False),
+        ("on Mar. 15th, 2027", "en", False),
+        ("el 15 de marzo de 2027", "es", False),
+        ("am 15. März 2027", "de", False),
+        ("2027年3月15日に", "ja", False),
+        ("15 марта 2027 года", "ru", False),
+        ("May I have the 15th of Sept 2027?", "en", True),
+        ("on the 15th of March and of September 2027", "en", True),
+        ("from 15 March to 15/9/2027", "en", True),
+        ("2027年9月15日に", "ja", True),
+        ("في 15 أيلول 2027", "ar", True),
+    ],
+)
+def test_a_date_is_not_given_by_its_day_in_another_month(query, language, is_given):
+    missing = ungrounded_value(TOOL, {"since": "2027-09-15"}, query, TODAY, literal=False, language=language)
+    assert (missing is None) == is_given

@@ -49,7 +49,10 @@ def _check_grounding(candidate: Candidate, toolbox: Toolbox, today: date, *, lit
     spoken = candidate.spoken
     for call in candidate.calls:
         tool = toolbox[call.name]
-        if (value := ungrounded_value(tool, call.arguments, spoken, today, literal=literal)) is not None:
+        value = ungrounded_value(
+            tool, call.arguments, spoken, today, literal=literal, language=candidate.language
+        )
+        if value is not None:
             raise Rejected(Reason.UNGROUNDED, f"the query does not give {to_json(value)}")
         if (name := leaked_name(tool, spoken)) and name not in to_json(list(call.arguments.values())):
             raise Rejected(Reason.LEAKED_NAME, f"the query holds the identifier {name}")

@@ -1,13 +1,15 @@
 """Whether a reply's figures and names come from its results."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 import regex
-from babel import Locale, UnknownLocaleError
+from babel import Locale
 
 from toolglot.canonical import Json, to_json
-from toolglot.checks.figures import figures, folded, numbers, parts, readings
+from toolglot.checks.figures import NUMBER, figures, folded, locale_of, numbers, parts, readings
 from toolglot.checks.language import is_language
 from toolglot.conversation import leaves
 from toolglot.recipes.languages import base_language
@@ -16,44 +18,90 @@ _LIST_NUMBER = regex.compile(r"^\s*\d+[.)] ", regex.MULTILINE)
 # A capitalised word inside a sentence.
 _NAME = regex.compile(r"(?<=[\p{Ll}\p{Lo}\p{N},] ?)(?<![\p{Ll}\p{N}])\p{Lu}\p{Ll}{2,}")
 _CAPITALISES_NOUNS = {"de", "lb"}
-# Percentages, and a large number given in thousands, lakhs, millions or billions.
-_SCALES = (1, 100, 1e-3, 1e-5, 1e-6, 1e-9)
-# A single digit is too easily a rounding of something, so it needs a percent sign or a word like these.
-_SCALED_DIGIT = regex.compile(r"\d ?(%|٪|[mb]il|mio|мил|مليون|مليار|млн|lakh|juta|triệu)", regex.I)
+_LARGE_SCALES = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-9, 1e-12)
+# Scale words that Babel lacks, or that turn up in any language.
+_SCALE_WORDS = (
+    r"[mb]il(?!es?\b)|mio|мил|lakh|crore|百[万萬]|백만|十[億亿]|(?:[mb]n|[mgt][bw]|[mg]hz|[мгт]б)\b"
+)
+_LARGEST_SHARE = 2
 _UNIT_NAMES = "celsius fahrenheit kelvin"
 
 
 def unsupported(reply: str, language: str, results: list[Json], asked: str) -> str | None:
     """A figure or name in the reply that is neither in the results nor in what was asked."""
     evidence = f"{to_json(results)} {asked}"
-    return _unsupported_figure(reply, results, evidence) or _unsupported_name(
+    return _unsupported_figure(reply, language, results, evidence) or _unsupported_name(
         reply, language, results, evidence
     )
 
 
-def _unsupported_figure(reply: str, results: list[Json], evidence: str) -> str | None:
+def _unsupported_figure(reply: str, language: str, results: list[Json], evidence: str) -> str | None:
     stated = figures(_LIST_NUMBER.sub("", reply))
     if not stated:
         return None
     known = numbers(evidence) | _counts(results)
     known |= {hour - 12 for hour in known if hour in range(13, 25)} | {0} | ({12} if 0 in known else set())
 
-    def is_known(value: float, decimals: int) -> bool:
+    def is_known(figure: str, value: float, decimals: int) -> bool:
         """Also when rounded: to its decimals, or to its trailing zeros if two digits are left."""
         digits = f"{value:.0f}"
         zeros = 0 if decimals else min(len(digits) - len(digits.rstrip("0")), max(0, len(digits) - 2))
         tolerance = 0.5000001 * 10.0 ** (zeros - decimals)
-        scales = _SCALES if decimals or value >= 10 or _SCALED_DIGIT.search(reply) else (1,)
-        return value in known or any(
-            abs(exact * scale - value) <= tolerance for exact in known for scale in scales
-        )
+
+        def is_near(among: Iterable[float], *scales: float) -> bool:
+            return any(abs(exact * scale - value) <= tolerance for exact in among for scale in scales)
+
+        if value in known or is_near(known, 1):
+            return True
+        # A single digit is too easily a rounding of something. More may be metres as kilometres, or a share.
+        if decimals or value >= 10:
+            shares = (exact for exact in known if exact < _LARGEST_SHARE)
+            if is_near(known, 1e-3) or is_near(shares, 100):
+                return True
+            if not _scale_words(language).are_complete:
+                return is_near(known, 100, *_LARGE_SCALES)
+        if is_near(known, 100) and _is_beside(figure, "%|٪", reply):
+            return True
+        return is_near(known, *_LARGE_SCALES) and _is_beside(figure, _scale_words(language).pattern, reply)
 
     for figure in stated:
         if not (
-            any(is_known(*reading) for reading in readings(figure)) or {*map(float, parts(figure))} <= known
+            any(is_known(figure, *reading) for reading in readings(figure))
+            or {*map(float, parts(figure))} <= known
         ):
             return figure
     return None
+
+
+class _ScaleWords(NamedTuple):
+    pattern: str
+    are_complete: bool
+
+
+@cache
+def _scale_words(language: str) -> _ScaleWords:
+    """The words for thousands, millions and so on, cut short since they are inflected."""
+    formats = (locale_of(language) or Locale("root")).compact_decimal_formats
+    amounts = (
+        amount.pattern for width in formats.values() for form in width.values() for amount in form.values()
+    )
+    words = set(regex.findall(r"[\p{L}\p{M}]+", folded(" ".join(amounts))))
+    stems = sorted({word[:4] if len(word) >= 4 else f"{word}(?![a-z])" for word in words})
+    # Babel has no words for some languages, and for those that count in lakhs it lacks the borrowed "million".
+    million = formats["long"]["other"]["1000000"].pattern
+    return _ScaleWords("|".join([_SCALE_WORDS, *stems]), not regex.search(r"^0M$|00\s", million))
+
+
+def _is_beside(figure: str, words: str, reply: str) -> bool:
+    return figure in _figures_beside(words).findall(folded(reply))
+
+
+@cache
+def _figures_beside(words: str) -> regex.Pattern[str]:
+    """A figure after one of the words, or before one, alone or as the start of a range."""
+    number = f"(?>{NUMBER.pattern})"
+    after, before = rf"(?<=\b(?:{words})\w* |[%٪])", rf"(?=(?:\D{{1,6}}{number})?\W{{0,3}}(?:{words}))"
+    return regex.compile(f"{after}{number}|{number}{before}")
 
 
 def _counts(value: Json) -> set[float]:
@@ -86,9 +134,7 @@ def _plain(text: str) -> str:
 @cache
 def _common_names(language: str) -> set[str]:
     """The names that spell out a result's dates and codes: months, days, countries, currencies, languages."""
-    try:
-        locale = Locale.parse(base_language(language))
-    except UnknownLocaleError:
+    if not (locale := locale_of(language)):
         return set()
     tables = [
         *locale.months["format"].values(),

@@ -4,8 +4,11 @@ import math
 import unicodedata
 
 import regex
+from babel import Locale, UnknownLocaleError
 
-_NUMBER = regex.compile(r"\d+(?:(?:[.,'’٫٬]|[ \u00a0\u202f](?=\d{3}(?!\d)))\d+)*")
+from toolglot.recipes.languages import base_language
+
+NUMBER = regex.compile(r"\d+(?:(?:[.,'’٫٬]|[ \u00a0\u202f](?=\d{3}(?!\d)))\d+)*")
 _SEPARATOR = regex.compile(r"\D")
 _DIGITS = regex.compile(r"\d+")
 _UNITS = {"千": 1e3, "천": 1e3, "万": 1e4, "萬": 1e4, "만": 1e4, "億": 1e8, "亿": 1e8, "억": 1e8, "兆": 1e12}
@@ -15,6 +18,13 @@ _MYRIADS = regex.compile(
 )
 
 Reading = tuple[float, int]  # a value, and its number of decimals
+
+
+def locale_of(language: str) -> Locale | None:
+    try:
+        return Locale.parse(base_language(language))
+    except UnknownLocaleError:
+        return None
 
 
 def folded(text: str) -> str:
@@ -29,7 +39,7 @@ def folded(text: str) -> str:
 
 def figures(text: str) -> list[str]:
     """Amounts such as 1億2400万 come back in plain digits."""
-    return _NUMBER.findall(_MYRIADS.sub(_in_digits, folded(text)))
+    return NUMBER.findall(_MYRIADS.sub(_in_digits, folded(text)))
 
 
 def _in_digits(amount: regex.Match[str]) -> str:

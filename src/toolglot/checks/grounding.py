@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 
 import regex
 
-from toolglot.canonical import Json, JsonObject
-from toolglot.checks.figures import folded, numbers
+from toolglot.canonical import Json, JsonObject, to_json
+from toolglot.checks.figures import folded, locale_of, numbers
 from toolglot.conversation import leaves
 from toolglot.tools import Tool
 
 _DATE = regex.compile(r"(?|(\d{4})-(\d\d)(?:-(\d\d)(?:[T ].*)?)?|((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d))")
 _TIME = regex.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
+_AROUND_A_DAY = regex.compile(
+    r"(?<!\d)(?=\d)(?<=(?P<before>\d\d?[月월]|\w+)?\.? ?)(?P<day>\d\d?)(?!\d)"
+    r"(?=\p{L}{0,2}\.? ?(?:(?:of|de) )?(?P<after>\w+)?)"
+)
 _IDENTIFIER = regex.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z][A-Z]")
 _NOT_WORD = regex.compile(r"[^\p{L}\p{N}]")
-_LARGEST_SPELLED_OUT = 12
+_OFTEN_SPELLED_OUT, _LARGEST_SPELLED_OUT = 12, 100
 _SCALES = (0.01, 1e3, 1e5, 1e6, 1e9)  # "15%", "5 mil", "2 lakh", "1.5 million"
 
 
@@ -44,6 +49,25 @@ def _year_of(value: str | float, today: date) -> int | None:
     return int(value) if str(value) in {str(today.year + step) for step in (-1, 0, 1)} else None
 
 
+@cache
+def _month_names(language: str) -> dict[str, int]:
+    locale = locale_of(language)
+    tables = [locale.months["format"][width] for width in ("wide", "abbreviated")] if locale else []
+    return {folded(name).rstrip("."): month for table in tables for month, name in table.items()}
+
+
+def _is_in_another_month(month: int, day: int, text: str, language: str) -> bool:
+    """Whether the text gives this day with a month's name, as in "15 de marzo", and never this month."""
+    names, text = _month_names(language), folded(text)
+    # Any trace of it counts, since a list may share its day: "the 15th of March and of May".
+    if any(number == month and name[:3] in text for name, number in names.items()):
+        return False
+    return any(
+        int(found["day"]) == day and (found["before"] in names or found["after"] in names)
+        for found in _AROUND_A_DAY.finditer(text)
+    )
+
+
 def needs_today(tool: Tool, arguments: JsonObject, text: str, today: date) -> bool:
     """Whether a date follows from the text only once today's is known."""
     unstated = (value for value in _chosen_values(tool.parameters, arguments) if str(value) not in text)
@@ -52,7 +76,7 @@ def needs_today(tool: Tool, arguments: JsonObject, text: str, today: date) -> bo
 
 
 def ungrounded_value(
-    tool: Tool, arguments: JsonObject, text: str, today: date, *, literal: bool
+    tool: Tool, arguments: JsonObject, text: str, today: date, *, literal: bool, language: str = "en"
 ) -> Json | None:
     """A value that the text does not give.
 
@@ -65,9 +89,12 @@ def ungrounded_value(
             dated = _DATE.fullmatch(str(value))
             if str(value) in text:
                 return True
+            month, day = (int(dated[2]), int(dated[3] or 0)) if dated else (0, 0)
+            if day and month not in stated and _is_in_another_month(month, day, text, language):
+                return False
             if year not in stated:
                 return not literal and abs(year - today.year) <= 1
-            return not dated or int(dated[3] or 1) in stated | {1}
+            return day <= 1 or day in stated
         if not isinstance(value, str):
             if literal:
                 return abs(value) in stated
@@ -75,7 +102,9 @@ def ungrounded_value(
             return (
                 bool(scaled & stated - {0})
                 or abs(value) in stated
-                or value in range(_LARGEST_SPELLED_OUT + 1)
+                or value in range(_OFTEN_SPELLED_OUT + 1)
+                # A figure that no argument accounts for may be this one, miscopied.
+                or (value in range(_LARGEST_SPELLED_OUT + 1) and stated <= numbers(to_json(arguments)))
             )
         if _squeezed(value) in squeezed:
             return True
