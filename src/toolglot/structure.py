@@ -40,7 +40,7 @@ def _appbench_class(calls: list[Call]) -> str | None:
 def _connected_groups(calls: list[Call]) -> list[set[str]]:
     groups: list[set[str]] = []
     for call in calls:
-        needed = {dependency.call for dependency in call.depends_on}
+        needed = call.needs
         joined = {call.id}.union(*(group for group in groups if group & needed))
         groups = [*(group for group in groups if not group & needed), joined]
     return groups

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from toolglot.exports.exporting import export
+from toolglot.rows import Row
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +48,7 @@ def test_openais_types_take_every_row_unchanged(consume, tmp_path):
 def test_a_trainer_renders_every_row_with_its_tools_and_calls(consume, snapshot, name):
     prompts, outcome = consume(name)
     assert len(prompts) == outcome.splits.total()
-    for row in (row for row in snapshot.records() if row.id in prompts):
+    for row in (row for row in map(Row.model_validate, snapshot.rows()) if row.id in prompts):
         prompt = prompts[row.id]
         offered = re.search(r"<tools>\n(.*?)\n</tools>", prompt, re.DOTALL)[1].split("\n")
         for shown, tool in zip(map(json.loads, offered), row.tools, strict=True):
@@ -75,7 +76,7 @@ def altered(value):
 
 def test_bfcls_checker_accepts_the_gold_calls_and_no_others(consume, snapshot):
     attempts = {}
-    for row in (row for row in snapshot.records() if row.calls):
+    for row in (row for row in map(Row.model_validate, snapshot.rows()) if row.calls):
         gold, first = [{call.name: call.arguments} for call in row.calls], row.calls[0]
         wrong = [
             {first.name: first.arguments | {name: altered(value)}} for name, value in first.arguments.items()

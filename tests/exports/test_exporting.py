@@ -8,6 +8,7 @@ from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.exporting import export
 from toolglot.exports.table import FORMATS
 from toolglot.imports.formats import convert, start_reading
+from toolglot.rows import Row
 
 ONE_ANSWER = {"nested", "search", "dialogue"}
 
@@ -47,7 +48,7 @@ def test_every_row_is_written_or_explained(awkward, tmp_path, name, skipped):
 def test_importing_an_export_gives_the_same_calls(request, tmp_path, name, source):
     snapshot = request.getfixturevalue(source)
     outcome = export(snapshot, name, tmp_path, {})
-    originals = {original.id: original for original in snapshot.records()}
+    originals = {original.id: original for original in map(Row.model_validate, snapshot.rows())}
     own_ids = {line["id"]: line["row"] for line in lines(*tmp_path.glob("*/*.json"))}
     imported = list(convert(start_reading(name, [tmp_path])))
     assert len(imported) == outcome.splits.total()

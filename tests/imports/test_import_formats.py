@@ -247,7 +247,7 @@ def test_bfcl_keeps_accepted_answers_and_rejects_what_does_not_fit(converted):
     }
     ids = ["simple_0", "simple_1", "simple_2", "irrelevance_0"]
     questions = [
-        {"id": id, "question": [[{"role": "user", "content": "Area?"}]], "function": [function]} for id in ids
+        {"id": id, "question": [[{"role": "User", "content": "Area?"}]], "function": [function]} for id in ids
     ]
     truth = {"n": [2.5, 3], "unit": ["", "m"], "box": [{"w": [1], "h": [2, ""]}]}
     answers = [

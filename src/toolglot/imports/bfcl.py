@@ -73,7 +73,7 @@ def _row(reading: Reading, place: Place, question: _Question, answer: JsonObject
     catalogue = Catalogue(function_tools(question.function), infers=False)
     truth = _Answer.model_validate(answer).ground_truth if answer else []
     steps = [_step(catalogue, name, given) for call in truth for name, given in call.items()]
-    turns = [said(message.role, message.content) for message in question.question[0]]
+    turns = [said(message.role.strip().lower(), message.content) for message in question.question[0]]
     return reading.row(Draft(place, [*turns, steps], question.id, offered=list(catalogue.written)), catalogue)
 
 

@@ -67,9 +67,6 @@ class Snapshot:
                     if pc.any(found).as_py():
                         yield from from_table(file.read_row_group(group).filter(found))
 
-    def records(self, split: str = ALL) -> Iterator[Row]:
-        return map(Row.model_validate, self.rows(split))
-
     def tools(self) -> Iterator[ListedTool]:
         return read_records(self.path / TOOLS, ListedTool)
 
