@@ -5,6 +5,7 @@ from typing import Any
 import aiohttp
 import httpx2
 import openai
+from openai._models import FinalRequestOptions
 
 from toolglot.calling.network import proxy_for, tls_context
 from toolglot.recipes.roles import Role
@@ -63,7 +64,14 @@ class Connection(httpx2.AsyncClient):
 class ServerClient(openai.AsyncOpenAI):
     """For one role over a `Connection`. Its requests differ only in content, so the rest is worked out once."""
 
+    _options: FinalRequestOptions | None = None
     _first: httpx2.Request | None = None
+
+    async def post(
+        self, path: str, *, cast_to: Any, content: Any = None, options: Any = None, **_: Any
+    ) -> Any:
+        self._options = self._options or FinalRequestOptions.construct(method="post", url=path, **options)
+        return await self.request(cast_to, self._options.model_copy(update={"content": content}))
 
     def _build_request(self, options: Any, **more: Any) -> httpx2.Request:
         first = self._first = self._first or super()._build_request(options, **more)

@@ -144,7 +144,7 @@ class Endpoint:
         except openai.APIConnectionError as error:
             cause = str(error.__cause__ or "") or error.message
             raise _Temporary(self._secrets.hide(cause)) from None
-        text = self._secrets.hide(response.text)
+        text = self._secrets.hide(response.content.decode(errors="replace"))
         try:
             return _completion(from_json(text), content)
         except (ValueError, LookupError, TypeError, AttributeError):
