@@ -240,3 +240,21 @@ def test_the_next_address_is_tried_when_the_first_refuses():
         deaf.bind(("127.0.0.2", server.port))
         url = f"http://api.test:{server.port}"
         assert fetch(url, source_at(url), resolver=resolver).text == "[1]"
+
+
+def test_a_post_never_meets_a_connection_that_the_server_is_closing():
+    used = set()
+
+    def once_per_connection(_):
+        is_reused = threading.current_thread() in used
+        used.add(threading.current_thread())
+        return DROP if is_reused else {"id": 7}
+
+    async def run(url):
+        async with clients(source_at(url, allow=["POST /orders"])) as (_, caller):
+            tools = tool_at(url, "/orders"), *[tool_at(url, "/orders", method="POST")] * 2
+            return [(await caller.call(tool, {})).verdict for tool in tools]
+
+    with serving(once_per_connection) as server:
+        assert asyncio.run(run(server.url)) == ["alive"] * 3
+    assert [request.method for request in server.seen] == ["GET", "POST", "POST"]

@@ -25,6 +25,8 @@ from toolglot.calling.replies import Obstacle, Reply, Unreachable
 from toolglot.errors import UsageError
 from toolglot.tools import SANDBOX_ORIGIN
 
+IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
+
 # Together well under the usual limit of 1,024 open files.
 _MOST_BUSY, _MOST_IDLE = 256, 128
 # A transport wants a context even for plain HTTP, and loading the authorities is slow.
@@ -60,7 +62,9 @@ class Connections:
             self._routes[origin] = _Route(["127.0.0.1"], await self._sandbox_port())
         route = self._routes.get(origin) or await self._find_route(request.url)
         async with self._busy:
-            transport = self._take_transport(origin, route)
+            # The server may be closing an idle connection, which only a request that can be repeated survives.
+            idle = self._take_idle(origin) if request.method in IDEMPOTENT else None
+            transport = idle or self._new_transport(origin, route)
             try:
                 async with asyncio.timeout(seconds):
                     reply = await _exchange(transport, request, route, seconds, max_bytes)
@@ -71,7 +75,10 @@ class Connections:
                 if isinstance(error, TimeoutError | httpx.TransportError | ssl.SSLError):
                     raise _explain(error, host) from None
                 raise
-            self._idle.append((origin, transport))
+            if request.method in IDEMPOTENT:
+                self._idle.append((origin, transport))
+            else:
+                await transport.aclose()
             if len(self._idle) > _MOST_IDLE:
                 await self._idle.pop(0)[1].aclose()
             return reply
@@ -100,10 +107,13 @@ class Connections:
         self._routes[origin] = route
         return route
 
-    def _take_transport(self, origin: str, route: _Route) -> httpx.AsyncHTTPTransport:
+    def _take_idle(self, origin: str) -> httpx.AsyncHTTPTransport | None:
         for index in reversed(range(len(self._idle))):
             if self._idle[index][0] == origin:
                 return self._idle.pop(index)[1]
+        return None
+
+    def _new_transport(self, origin: str, route: _Route) -> httpx.AsyncHTTPTransport:
         tls = self._tls if origin.startswith("https") else _TRUSTS_NOBODY
         try:
             return httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from weakref import WeakValueDictionary
 
 from toolglot.calling.caller import Caller, Outcome, base_of
+from toolglot.calling.connections import IDEMPOTENT
 from toolglot.calling.refusals import refused_credential
 from toolglot.calling.requests import build_request
-from toolglot.calling.web import IDEMPOTENT
 from toolglot.canonical import Json, JsonObject, digest
 from toolglot.probing.records import Probe
 from toolglot.records import Reason, Rejected

@@ -10,7 +10,7 @@ from urllib.robotparser import RobotFileParser
 
 import httpx
 
-from toolglot.calling.connections import Connections, origin_of
+from toolglot.calling.connections import IDEMPOTENT, Connections, origin_of
 from toolglot.calling.credentials import Credential, is_own_host, is_same_host
 from toolglot.calling.network import Resolver, host_name, is_within, system_resolver
 from toolglot.calling.politeness import Host
@@ -20,9 +20,8 @@ from toolglot.recipes.apis import Http, Source, is_url
 from toolglot.secrets import Secrets
 from toolglot.tools import KeyPlace, Tool
 
-__all__ = ["IDEMPOTENT", "Page", "Unreachable", "Web"]
+__all__ = ["Page", "Unreachable", "Web"]
 
-IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 _AGENT = "toolglot"
 _MOST_REDIRECTS = 5
 _MAX_ROBOTS_BYTES = 512_000
