@@ -23,6 +23,10 @@ _AUTHORS = {
 _PROMPT_FOLDERS = {"writer": "generate/", "judge": "score/", "solver": "answer/"}
 _LABELS = ("split", "country", "category", "verification", "source")
 _SAMPLING = ("temperature", "max_tokens", "response_format", "omit", "extra_body", "compact_prompts")
+_LAST_RESORTS = {
+    "query": "its query was corrected in a review, or written anew",
+    "results": "the recorded responses differ",
+}
 _TOOL_STAGES = ("collect", "probe")
 
 
@@ -125,6 +129,7 @@ def _row_differences(old: Snapshot, new: Snapshot, tools: dict[str, Difference])
     before, after = ({row["id"]: _outline(row) for row in s.rows_with(ids)} for s in (old, new))
     rejected, was_rejected = _rejected_rows(new, ids), _rejected_rows(old, ids)
     causes = {role: _role_change(role, old.manifest, new.manifest) for role in _PROMPT_FOLDERS}
+    drifted = {tool.name for tool in new.tools() if tool.drifted}
     for name, row in (before | after).items():
         by_tool = _tool_change(row.called + before.get(name, row).called, tools, "its tool")
         if name not in after:
@@ -139,7 +144,8 @@ def _row_differences(old: Snapshot, new: Snapshot, tools: dict[str, Difference])
             compared = zip((*_AUTHORS, *_LABELS), before[name].parts, row.parts, strict=True)
             parts = [part for part, one, other in compared if one != other]
             by_offer = _tool_change(before[name].offered + row.offered, tools, "the offered tool")
-            why = by_tool or _why_row_changed(parts, causes, by_offer)
+            by_drift = next((f"its tool {tool} drifted" for tool in row.called if tool in drifted), None)
+            why = by_tool or by_drift or _why_row_changed(parts, causes, by_offer)
             yield Difference(kind="row", change="changed", id=name, why=why, detail=", ".join(parts))
 
 
@@ -203,4 +209,4 @@ def _why_row_changed(parts: list[str], causes: dict[str, str | None], by_offer: 
         return cause
     if by_offer and "tools" in parts:
         return by_offer
-    return "the recorded responses differ" if parts[0] == "results" else f"a change of {parts[0]}"
+    return _LAST_RESORTS.get(parts[0], f"a change of {parts[0]}")

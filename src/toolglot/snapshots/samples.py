@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from toolglot.calling.shorten import shorten
 from toolglot.canonical import JsonObject, to_json
+from toolglot.conversation import results_in
 from toolglot.snapshots.snapshot import Snapshot
+
+_RESULT_CHARS = 200
 
 
 def stratified(snapshot: Snapshot, count: int) -> Iterator[JsonObject]:
@@ -30,6 +34,7 @@ def sample_rows(snapshot: Snapshot, count: int) -> Iterator[dict[str, str]]:
 
 def in_brief(row: JsonObject) -> dict[str, str]:
     calls = "; ".join(f"{call['name']}({to_json(call['arguments'])})" for call in row["calls"])
+    results = [to_json(shorten(result, _RESULT_CHARS)) for result in results_in(row["messages"]).values()]
     last = row["messages"][-1]
     reply = last["content"] if last["role"] == "assistant" else ""
     return {
@@ -37,5 +42,6 @@ def in_brief(row: JsonObject) -> dict[str, str]:
         "shape": row["shape"],
         "query": row["query"],
         "calls": calls,
+        "results": "; ".join(results),
         "reply": reply,
     }
