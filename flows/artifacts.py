@@ -48,8 +48,12 @@ def _verdicts(run: Run) -> Table:
         yield from map(unusable, shard.rejects(workspace))
         probes = [usable["probe"] for usable in read_dicts(shard.path(workspace), ["probe"])]
         for probe in sorted(probes, key=lambda probe: (probe["verdict"] == "alive", not probe["drifted"])):
-            evidence = probe["evidence"] + ("; its response shape has drifted" if probe["drifted"] else "")
-            yield {"tool": probe["tool"], "verdict": probe["verdict"], "used": True, "evidence": evidence}
+            yield {
+                "tool": probe["tool"],
+                "verdict": probe["verdict"],
+                "used": True,
+                "evidence": probe["evidence"],
+            }
 
 
 def _samples(run: Run) -> Table:

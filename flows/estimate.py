@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import partial
 
@@ -11,6 +12,7 @@ from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.checks.audit import DEFECTS
 from toolglot.checks.duplicates import DuplicateIndex
 from toolglot.checks.overlaps import benchmark_index, find_overlaps
+from toolglot.errors import UsageError
 from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS, count_tokens
 from toolglot.models.model import Model, Question
 from toolglot.planning.plan import Cell, Draw, next_round
@@ -19,7 +21,8 @@ from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.records import Probe
 from toolglot.records import Reason, Record, Reject, Rejected
 from toolglot.rows import Candidate
-from toolglot.running.preflight import roles_of
+from toolglot.running.doubts import idle_settings, spending_doubts
+from toolglot.running.preflight import check_ready, roles_of
 from toolglot.running.request import Request
 from toolglot.running.runs import runs_in
 from toolglot.running.session import Session
@@ -42,6 +45,7 @@ class Estimate(Record):
     assumed_yield: float
     hosts: list[str]
     writes: list[str]  # the operations other than GET
+    notes: list[str]
 
 
 class _Unpaid(Rejected):
@@ -97,7 +101,7 @@ class _Estimator:
     async def estimate(self) -> Estimate:
         session, recipe = self._session, self._recipe
         _asked.set(asked := _Asked())
-        tools, _ = await collect_tools(
+        tools, rejects = await collect_tools(
             recipe.sources, recipe.tools, session.web, session.model("writer", "collect")
         )
         for role, tokens in asked:
@@ -111,8 +115,14 @@ class _Estimator:
         for stage in ROW_STAGES:
             for role in roles_of(recipe, stage):
                 self._add(stage, role, _QUERY_TOKENS, requests=not session.model(role, stage).is_proven)
+        spending = [self._priced(*key, *usage) for key, usage in self._usage.items() if usage[0]]
         return Estimate(
-            spending=[self._priced(*key, *usage) for key, usage in self._usage.items() if usage[0]],
+            spending=spending,
+            notes=[
+                *idle_settings(recipe, tools, rejects),
+                *spending_doubts(recipe, spending),
+                *self._obstacles(),
+            ],
             assumed_yield=round(self._yield, 3),
             hosts=sorted({base_of(tool).netloc.decode() for tool in called}),
             writes=[
@@ -121,6 +131,12 @@ class _Estimator:
                 if (operation := tool.operation) and operation.method != "GET"
             ],
         )
+
+    def _obstacles(self) -> Iterator[str]:
+        try:
+            check_ready(self._recipe, self._stages, connect=False)
+        except UsageError as error:
+            yield f"The build would not start: {error}"
 
     def _usable(self, tools: list[Tool]) -> list[UsableTool]:
         """By the last probe. A tool that has had none is taken to work."""

@@ -10,8 +10,10 @@ from toolglot.errors import ToolglotError
 from toolglot.flows.dispatch import Dispatcher
 from toolglot.flows.progress import showing_progress
 from toolglot.flows.rounds import Rounds
+from toolglot.planning.toolbox import UsableTool
 from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reason
+from toolglot.running.doubts import ailing_tools, idle_masks, idle_settings
 from toolglot.running.preflight import roles_of, settings_of
 from toolglot.running.reports import StageStatus, stage_report, top_reasons
 from toolglot.running.request import Request
@@ -24,6 +26,7 @@ from toolglot.storage.tables import read_dicts
 from toolglot.tasks.collect import collect
 from toolglot.tasks.probe import probe
 from toolglot.tasks.snapshot import guard_against_drop, snapshot
+from toolglot.tools import Tool
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +100,9 @@ class Pipeline:
             collected = reused or self._made(collect(self.job))
             if not collected.kept:
                 raise ToolglotError(f"the sources gave no tool: {self._first_reject(collected)}")
+            workspace = self.job.workspace
+            tools = list(collected.read(workspace, Tool))
+            self.run.notes += idle_settings(self.recipe, tools, collected.rejects(workspace))
         self._report("collect", "reused" if reused else "completed")
         return collected
 
@@ -106,18 +112,19 @@ class Pipeline:
             self.run.tasks += not reused
             fresh = self.request.fresh and self.request.stage == "probe"
             probed = reused or self._made(probe(self.job, collected, fresh))
-            self._note_probation(probed)
+            self._note_health(probed)
             if "generate" in self.request.stages:
                 self._check_tools(probed)
         self._report("probe", "reused" if reused else "completed")
         return probed
 
-    def _note_probation(self, probed: Shard) -> None:
-        waiting = sorted(
-            r.detail for r in probed.rejects(self.job.workspace) if r.reason is Reason.ON_PROBATION
+    def _note_health(self, probed: Shard) -> None:
+        workspace = self.job.workspace
+        usable = [(kept.tool, kept.probe) for kept in probed.read(workspace, UsableTool)]
+        self.run.notes += idle_masks(self.recipe.sources, usable)
+        self.run.notes += ailing_tools(
+            [probe for _, probe in usable], list(probed.rejects(workspace)), self.recipe.probe
         )
-        if waiting:
-            self.run.notes.append(f"{len(waiting)} tools are on probation. The first: {waiting[0]}.")
 
     def _check_tools(self, probed: Shard) -> None:
         if not probed.kept:

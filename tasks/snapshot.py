@@ -78,8 +78,15 @@ def snapshot(job: Job, run: Run, quotas: dict[tuple[str, str], int], accept_drop
 
 
 def _note_on_split(split: Split, written: Snapshot) -> Iterator[str]:
-    if split.by == "tool" and split.test_share and "test" not in written.splits:
-        yield 'There is no test split, as no row is of a held-out tool. With few tools, set split.by = "row".'
+    if split.by == "row" or not split.test_share:
+        return
+    advice = 'With few tools, raise split.test_share or set split.by = "row".'
+    if "test" not in written.splits:
+        yield f"There is no test split, as no row is of a held-out tool. {advice}"
+        return
+    tested = set(written.to_arrow("test", ["shape"])["shape"].unique().to_pylist())
+    if lacking := [shape for shape in written.manifest.counts["shape"] if shape not in tested]:
+        yield f"The test split has no row of these shapes: {', '.join(lacking)}. {advice}"
 
 
 def _first_rows(answered: list[Shard], quotas: dict[tuple[str, str], int]) -> Taken:
@@ -142,5 +149,7 @@ def _rejects(job: Job, run: Run, taken: Taken) -> Iterator[tuple[str, pa.Table]]
     for shard, rows in taken:
         if rows < shard.kept:
             left = list(read_dicts(shard.path(job.workspace), ["id", "language", "shape", "query"]))[rows:]
-            surplus = [Reject(**row, reason=Reason.SURPLUS, detail="its cell was full") for row in left]
+            surplus = [
+                Reject(**row, reason=Reason.SURPLUS, detail="there were enough such rows") for row in left
+            ]
             yield "snapshot", to_table(surplus, Reject)

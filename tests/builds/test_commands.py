@@ -164,3 +164,27 @@ def test_the_stored_format_1_workspace_opens_and_rebuilds_from_its_cache(build, 
     run = build(stored / "toolglot.toml", workspace=stored)
 
     assert (len(before), run.unchanged, models.requests) == (9, True, [])
+
+
+def test_a_build_and_an_import_cannot_take_each_others_name(recipe, build, toolglot, tmp_path, workspace):
+    (tmp_path / "q.jsonl").write_text(json.dumps({"input": "Q", "apis": ["T[x]"]}))
+    built = build(recipe())
+    assert toolglot("import", "toolqa", "q.jsonl", "--name", "taken").returncode == 0
+
+    refused = toolglot("import", "toolqa", "q.jsonl", "--name", "shop")
+
+    assert (refused.returncode, "shop is a built dataset" in refused.stderr) == (2, True)
+    assert load_snapshot("shop", workspace).path == built.snapshot
+    with pytest.raises(ToolglotError, match="taken is an imported dataset"):
+        build(recipe(name="taken"))
+
+
+def test_a_look_at_the_verdicts_calls_an_allowed_post_once(recipe, toolglot, shop, tmp_path):
+    path = recipe(operations=2, source={"allow": ["POST /things/1"]})
+    spec = json.loads((tmp_path / "shop.json").read_text())
+    spec["paths"]["/things/1"] = {"post": spec["paths"]["/things/1"]["get"]}
+    (tmp_path / "shop.json").write_text(json.dumps(spec))
+
+    toolglot("tools", path, "--probe")
+
+    assert [request["path"] for request in shop.requests].count("/things/1") == 1

@@ -183,6 +183,7 @@ def test_missing_and_unreadable_predictions_are_wrong_even_where_no_call_is_due(
     assert found["errors"] == {"unreadable_prediction": 1, "missing_prediction": 1}
     assert found["unknown_ids"] == ["other"]
     assert [warning.rpartition(": ")[2] for warning in found["warnings"][:3]] == ["other", "q_0", "1"]
+    assert "The first is q_0: " in found["warnings"][-1]
 
 
 def test_an_itc_answer_is_judged_for_format_and_language(questions, score):

@@ -80,6 +80,11 @@ def test_any_key_of_a_role_can_be_set(toolglot, trip, models):
     assert {
         ("max_tokens" in one["body"], one["body"]["max_completion_tokens"]) for one in models.requests
     } == {(False, 9)}
+    toolglot(*options)
+    assert {scores.model for scores in trip.kept_scores()} == {
+        "m",
+        'm (omit = ["max_tokens"], extra_body = {"max_completion_tokens": 9})',
+    }
     refused = toolglot(*options, "--set", "omit=seed")
     assert (refused.returncode, "line of TOML" in refused.stderr) == (2, True)
 

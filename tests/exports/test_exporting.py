@@ -122,6 +122,7 @@ def test_refusals_change_nothing(awkward, tmp_path):
         ("csv", tmp_path, {}, ", ".join(FORMATS)),
         ("xlam", tmp_path, {"language": ["fr"]}, "it has en, pt-BR"),
         ("xlam", awkward.path / "data", {}, "inside the snapshot"),
+        ("xlam", tmp_path / "train.jsonl", {}, "names a folder"),
     ]:
         with pytest.raises(UsageError, match=cause):
             export(awkward, name, out, filters)

@@ -60,13 +60,17 @@ def why_not_called(tool: Tool, source: Source | None) -> str | None:
     if not operation.base_url:
         return "the spec names no server; set base_url for its source"
     method = operation.method.upper()
-    allowed = [entry.split() for entry in source.allow] if source else []
-    if method == "GET" or any(
-        words == [tool.name] or (words[1:] == [operation.path] and words[0].upper() == method)
-        for words in allowed
-    ):
+    if method == "GET" or (source and any(allows(entry, tool) for entry in source.allow)):
         return None
     return f'only GET is sent unless allowed; add "{method} {operation.path}" to its source\'s allow list'
+
+
+def allows(entry: str, tool: Tool) -> bool:
+    """Whether an entry of `allow` is this tool's name, or its method and path."""
+    words, operation = entry.split(), tool.operation
+    if operation and words[1:] == [operation.path]:
+        return words[0].upper() == operation.method.upper()
+    return words == [tool.name]
 
 
 def base_of(tool: Tool) -> httpx.URL:

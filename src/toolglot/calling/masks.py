@@ -44,6 +44,22 @@ def apply_mask(value: Json, mask: Mask, key: str) -> tuple[Json, frozenset[str]]
         raise Unreachable("the response is too intricate for the source's mask") from None
 
 
+def unseen_fields(mask: Mask, results: list[Json]) -> list[str]:
+    seen = set(map(_plain_name, _names_in(results))) if mask.fields else set()
+    return [field for field in mask.fields if _plain_name(field) not in seen]
+
+
+def _names_in(value: Json) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        yield from _names_in(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _names_in(item)
+    elif isinstance(value, str):
+        yield from _names_in(_inner_json(value))
+
+
 class _Masking:
     def __init__(self, value: Json, mask: Mask, key: str) -> None:
         self._key = key

@@ -1,9 +1,11 @@
 """The commands that build datasets."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from toolglot.cli.console import remark
 from toolglot.cli.options import DEFAULT_WORKSPACE, AcceptDrop, AsJson, RecipeFile, WorkspaceFolder
 from toolglot.stages import Stage
 
@@ -32,13 +34,12 @@ def build(
     """Build a dataset, paying only for what is not in the cache."""
     from toolglot.cli.outcomes import json_on_failure, report_run, show_estimate
     from toolglot.flows.launching import launch, launch_dry_run
-    from toolglot.recipes.loading import recipe_path
     from toolglot.running.request import Request
     from toolglot.storage.workspace import Workspace
 
     root = Workspace.at(workspace).root
     request = Request(
-        recipe=str(recipe_path(recipe)),
+        recipe=str(_recipe_path(recipe)),
         workspace=str(root),
         until=until,
         accept_drop=accept_drop,
@@ -95,10 +96,17 @@ def serve(
 ) -> None:
     """Start the Prefect server and UI, and rebuild on the recipe's schedule."""
     from toolglot.flows.launching import launch_schedule
-    from toolglot.recipes.loading import recipe_path
     from toolglot.storage.workspace import Workspace
 
-    launch_schedule(recipe_path(recipe), Workspace.at(workspace), port)
+    launch_schedule(_recipe_path(recipe), Workspace.at(workspace), port)
+
+
+def _recipe_path(given: Path | None) -> Path:
+    from toolglot.recipes.loading import DEFAULT_FILE, recipe_path
+
+    if not (given or DEFAULT_FILE.exists()):
+        remark(f"There is no {DEFAULT_FILE} here, so this is the built-in trial, which downloads its models.")
+    return recipe_path(given)
 
 
 COMMANDS = (build, rerun, serve)

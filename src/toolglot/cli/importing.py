@@ -52,8 +52,8 @@ def import_(
             split=split and split.lower(),
             writer=role_from(writer, base_url, api_key_env, concurrency, settings),
         )
-        asked.start()
         place = Workspace.at(workspace)
+        asked.start(place)
         with prefect_engine(place):
             from toolglot.flows.importing import import_dataset
 

@@ -22,9 +22,11 @@ def tools(
 ) -> None:
     """List the tools that sources describe."""
     from toolglot.records import Reason
+    from toolglot.running.doubts import idle_masks, idle_settings
     from toolglot.running.survey import recipe_for, survey
 
-    found, rejects, probes = survey(recipe_for(sources, base_url), probe=probe)
+    recipe = recipe_for(sources, base_url)
+    found, rejects, probes = survey(recipe, probe=probe)
     listed = [
         {
             **tool.model_dump(
@@ -48,6 +50,9 @@ def tools(
         remark(f"{reject.reason}: {reject.id}: {reject.detail}", "yellow")
     if homeless := sum(bool(tool.operation and not tool.operation.base_url) for tool in found):
         remark(f"{homeless} tools need a base_url: their spec names no full server address.", "yellow")
+    probed = [(tool, probes[tool.name]) for tool in found if probe]
+    for doubt in (*idle_settings(recipe, found, rejects), *idle_masks(recipe.sources, probed)):
+        remark(doubt, "yellow")
     if not found:
         raise ToolglotError("the sources gave no tool")
     verdicts = "".join(

@@ -83,6 +83,8 @@ def _show_rows(rows: Iterable[dict[str, str]]) -> None:
     for row in rows:
         say(f"[{row['language']}] {row['query']}", "bold")
         say(f"  {row['calls'] or 'no call'}", "cyan")
+        if row["results"]:
+            say(f"  {row['results']}", "dim")
         say(f"  {row['reply']}")
         say("")
 
@@ -105,3 +107,5 @@ def show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     say("No model or API was called.")
     say(f"Hosts to be called: {', '.join(estimate.hosts) or 'none'}")
     say(f"Operations other than GET: {', '.join(estimate.writes) or 'none'}")
+    for note in estimate.notes:
+        remark(note, "yellow")

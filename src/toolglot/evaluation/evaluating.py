@@ -2,11 +2,10 @@
 
 import logging
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from toolglot.canonical import JsonObject, digest, to_json, well_formed
@@ -21,6 +20,7 @@ from toolglot.evaluation.tally import Group, Tally
 from toolglot.models.clients import key_of
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.lone_model import lone_model
+from toolglot.phrases import some
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.records import Record
@@ -36,7 +36,6 @@ from toolglot.storage.workspace import Workspace
 FORMAT = 1
 
 _PROMISED = ("api_f1", "parameter_f1", "lcs_f1", "app_f1")
-_MOST_NAMED = 5
 
 _progress = logging.getLogger("toolglot_progress")
 
@@ -109,7 +108,7 @@ class Exam:
     ) -> Scores:
         self.snapshot.files(self.split)
         key_of("solver", role)
-        name = f"{role.model_id}{' (gold history)' if gold_history else ''}"
+        name = _name_of(role, gold_history)
         file = self._folder / f"{digest(name)}.jsonl"
         requests, calls = self._predict(role, file, gold_history, fresh)
         return self._score(name, file, live, requests, list(self._doubts(role, requests, calls)))
@@ -155,7 +154,7 @@ class Exam:
         self, name: str, file: Path, live: Recipe | None, requests: int, warnings: list[str]
     ) -> Scores:
         self.snapshot.files(self.split)
-        predictions, tally = read_predictions(file), Tally()
+        predictions, tally, first_error = read_predictions(file), Tally(), ""
         with_replies = any(prediction.replies for prediction in predictions.by_id.values())
         with (
             live_calls(live, self.workspace, self._shelf) if live else nullcontext() as calls,
@@ -165,7 +164,10 @@ class Exam:
             for gold in self._rows():
                 # An import puts the split before an id that another split has too.
                 own = gold.id if gold.id in predictions.by_id else gold.id.removeprefix(f"{self.split}:")
-                tally.add(gold, *marker.mark(gold, predictions.by_id.pop(own, None)))
+                prediction = predictions.by_id.pop(own, None)
+                tally.add(gold, *marker.mark(gold, prediction))
+                if prediction and prediction.error and not first_error:
+                    first_error = f"{own}: {prediction.error:.200}"
         elsewhere = {row["id"] for row in self.snapshot.rows(columns=["id"])} if predictions.by_id else set()
         unknown, groups = [row for row in predictions.by_id if row not in elsewhere], tally.groups()
         scores = Scores(
@@ -176,23 +178,31 @@ class Exam:
             model_requests=requests,
             groups=groups,
             unknown_ids=unknown,
-            warnings=[*warnings, *_warnings(predictions, unknown, groups[0])],
+            warnings=[*warnings, *_warnings(predictions, unknown, groups[0], first_error)],
         )
         write_text(self._folder / f"{digest(name)}.json", scores.model_dump_json())
         return scores
 
 
-def _warnings(predictions: Predictions, unknown: list[str], overall: Group) -> Iterator[str]:
+def _name_of(role: Role, gold_history: bool) -> str:
+    """Settings that change replies are part of it, so that their scores stand side by side."""
+    usual = Role(model=role.model, base_url=role.base_url).shaping
+    ways = [f"{key} = {to_json(value)}" for key, value in role.shaping.items() if value != usual[key]]
+    ways += ["gold history"] * gold_history
+    return f"{role.model_id} ({', '.join(ways)})" if ways else role.model_id
+
+
+def _warnings(
+    predictions: Predictions, unknown: list[str], overall: Group, first_error: str
+) -> Iterator[str]:
     faults: dict[str, list[str] | list[int]] = {
         "unknown ids": unknown,
         "repeated ids, of which the first counts": predictions.repeated,
         "lines that are no JSON object with an id": predictions.nameless,
     }
-    yield from (f"{fault} ({len(items)}): {_first(items)}" for fault, items in faults.items() if items)
-    for kind in ("missing", "unreadable"):
+    for fault, items in faults.items():
+        if items:
+            yield f"{fault} ({len(items)}): {some(f'{item!s:.80}' for item in items)}"
+    for kind, example in {"missing": "", "unreadable": f". The first is {first_error}"}.items():
         if number := overall.errors.get(f"{kind}_prediction"):
-            yield f"{number} of {overall.rows} predictions are {kind}, and count as wrong"
-
-
-def _first(items: Iterable[object]) -> str:
-    return ", ".join(f"{item!s:.80}" for item in islice(items, _MOST_NAMED))
+            yield f"{number} of {overall.rows} predictions are {kind}, and count as wrong{example}"

@@ -41,6 +41,8 @@ def export(snapshot: Snapshot, format_name: str, out: Path, filters: Mapping[str
     if out.resolve().is_relative_to(snapshot.path):
         raise UsageError(f"{out} is inside the snapshot, which must not change; choose another --out")
     kept = {column: _values(snapshot, column, asked) for column, asked in filters.items() if asked}
+    if out.suffix.lower() in (".json", ".jsonl") and not out.is_dir():
+        raise UsageError(f"--out names a folder, which gets a file for each split; try {out.with_suffix('')}")
     format, outcome = FORMATS[format_name], Outcome()
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=UNFINISHED, dir=out) as folder:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.imports.formats import FORMATS, convert, start_reading
-from toolglot.imports.reading import Reading, some
+from toolglot.imports.reading import Reading
 from toolglot.imports.wording import worded
 from toolglot.models.clients import key_of
 from toolglot.models.lone_model import lone_model
+from toolglot.phrases import some
 from toolglot.recipes.recipe import DATASET_NAME, DATASET_NAME_RULE
 from toolglot.recipes.roles import Role
 from toolglot.records import Record, Reject
@@ -20,6 +21,7 @@ from toolglot.rows import Row
 from toolglot.running.reports import StageReport
 from toolglot.running.runs import Run
 from toolglot.snapshots.manifest import ListedTool, Provenance
+from toolglot.snapshots.snapshot import check_name_is_own
 from toolglot.snapshots.writing import Contents, add_version
 from toolglot.stages import STAGES
 from toolglot.storage.files import remove
@@ -44,11 +46,12 @@ class Import(Record):
     def dataset(self) -> str:
         return self.name or re.sub(r"[^\w.-]+", "-", f"{self.format}-{self.paths[0].resolve().stem}")[:64]
 
-    def start(self) -> Reading:
+    def start(self, workspace: Workspace) -> Reading:
         """Raises what would stop the import at once."""
         reading = start_reading(self.format, self.paths, self.tools, self.language, self.split)
         if not re.fullmatch(DATASET_NAME, self.dataset):
             raise UsageError(f"a name has {DATASET_NAME_RULE}")
+        check_name_is_own(workspace.snapshots / self.dataset, imported=True)
         if self.writer:
             if self.format != "sgd":
                 raise UsageError("only sgd dialogues can be worded by a writer")
@@ -58,7 +61,8 @@ class Import(Record):
 
 def run_import(asked: Import, run: Run) -> None:
     """Fills in the run as it goes. The caller holds the dataset's lock."""
-    workspace, reading = Workspace(run.workspace), asked.start()
+    workspace = Workspace(run.workspace)
+    reading = asked.start(workspace)
     folder = workspace.stages(run.dataset) / "import"
     remove(folder)
     folder.mkdir(parents=True)

@@ -12,6 +12,7 @@ from toolglot.imports.catalogue import Catalogue
 from toolglot.imports.definitions import function_tools
 from toolglot.imports.drafts import Draft, Step
 from toolglot.imports.files import attempt, definitions_in, language_of, unreadable
+from toolglot.phrases import some
 from toolglot.planning.search import SEARCH_TOOL, search_result
 from toolglot.recipes.languages import language_name
 from toolglot.records import Reason, Reject, Rejected
@@ -21,7 +22,6 @@ from toolglot.structure import assemble_row
 from toolglot.tools import Tool
 
 _QUERIES_CHECKED = 20
-_MOST_NAMED = 20
 
 
 @dataclass
@@ -133,12 +133,6 @@ class Reading:
         unnamed = [file.name for file in dict.fromkeys(self._ids.values()) if not self.splits[file]]
         if unnamed and any(self.splits.values()):
             yield f"These files name no split, so their rows are test rows: {some(unnamed)}. Give --split."
-
-
-def some(names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
-    return well_formed(", ".join(listed[:_MOST_NAMED])) + more
 
 
 def _call(row: str, number: int, step: Step, catalogue: Catalogue) -> Call:

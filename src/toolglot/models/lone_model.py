@@ -49,7 +49,9 @@ def role_from(
     try:
         return Role.model_validate(given | tomllib.loads("\n".join(settings or ())))
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"""--set takes a line of TOML, such as 'omit = ["seed"]': {error}""") from None
+        raise UsageError(
+            f"""--set takes a line of TOML, with text in quotes: 'response_format = "none"'. {error}"""
+        ) from None
     except ValidationError as error:
         raise UsageError(describe_faults(error)) from None
 

@@ -32,6 +32,7 @@ async def probe_tools(
     writer: Model | None,
     *,
     fresh: bool = False,
+    with_links: bool = True,
     on_progress: Callable[[], None] = lambda: None,
 ) -> list[Probe]:
     """One probe for each tool, in order. `on_progress` is called once for each."""
@@ -42,7 +43,8 @@ async def probe_tools(
         apps[tool.source, tool.app, base_of(tool).netloc].append(tool)
     await for_each(apps.values(), round_.probe_app)
     await caller.check_credentials()
-    await confirm_links(tools, round_.entries, caller, history)
+    if with_links:
+        await confirm_links(tools, round_.entries, caller, history)
     return probes_of(tools, round_.entries)
 
 

@@ -10,7 +10,7 @@ from toolglot.reviews.store import load_reviews
 from toolglot.running.job import Job
 from toolglot.running.preflight import check_ready, first_unusable
 from toolglot.running.runs import Run, find_run
-from toolglot.snapshots.snapshot import load_snapshot
+from toolglot.snapshots.snapshot import check_name_is_own, load_snapshot
 from toolglot.stages import STAGES, Stage, before, through
 from toolglot.storage.database import open_database
 from toolglot.storage.epochs import read_epochs
@@ -75,6 +75,7 @@ class Request(Record):
         if (self.only or self.fresh) and not self.stage:
             raise UsageError("`only` and `fresh` need a stage")
         check_ready(recipe, tuple(stage for stage in self.stages if stage not in self.reused))
+        check_name_is_own(Workspace.at(self.workspace).snapshots / recipe.name, imported=False)
         for snapshot in (*recipe.score.keep_away_from, *(mix.snapshot for mix in recipe.blend)):
             load_snapshot(snapshot, self.workspace)
         if not self.reused:

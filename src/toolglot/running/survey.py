@@ -45,7 +45,9 @@ def survey(recipe: Recipe, *, probe: bool) -> tuple[list[Tool], list[Reject], di
         try:
             tools, rejects = session.run(collect_tools(recipe.sources, recipe.tools, session.web, None))
             probed = tools if probe else []
-            probes = session.run(probe_tools(probed, session.caller, session.history, recipe.probe, None))
+            probes = session.run(
+                probe_tools(probed, session.caller, session.history, recipe.probe, None, with_links=False)
+            )
         finally:
             session.close()
     return tools, rejects, {probe.tool: probe for probe in probes}

@@ -111,6 +111,14 @@ def latest_snapshot(dataset: Path) -> Snapshot | None:
     return readable_snapshot(dataset, latest_version(dataset))
 
 
+def check_name_is_own(dataset: Path, *, imported: bool) -> None:
+    """An import must not become the latest version of a built dataset, nor the other way round."""
+    latest = latest_snapshot(dataset)
+    if latest and (latest.manifest.recipe is None) != imported:
+        other, setting = ("a built", "--name") if imported else ("an imported", "name in the recipe")
+        raise UsageError(f"{dataset.name} is {other} dataset in this workspace; choose another {setting}")
+
+
 def load_snapshot(snapshot: str | Path, workspace: str | Path | None = None) -> Snapshot:
     """Open a snapshot by its folder, by `NAME` (the latest) or by `NAME@VERSION`."""
     folder = Path(snapshot).expanduser().resolve()

@@ -50,15 +50,15 @@ def chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], list[Reje
 
 
 def _failed_filters(tool: Tool, choice: ToolChoice) -> Iterator[str]:
-    if choice.names and not _matches([tool.name], choice.names):
+    if choice.names and not matches([tool.name], choice.names):
         yield "names"
-    if _matches([tool.name], choice.exclude):
+    if matches([tool.name], choice.exclude):
         yield "exclude"
-    if choice.tags and not _matches(tool.tags, choice.tags):
+    if choice.tags and not matches(tool.tags, choice.tags):
         yield "tags"
-    if choice.methods and not (tool.operation and _matches([tool.operation.method], choice.methods)):
+    if choice.methods and not (tool.operation and matches([tool.operation.method], choice.methods)):
         yield "methods"
-    if choice.licences and not (tool.licence and _matches([tool.licence], choice.licences)):
+    if choice.licences and not (tool.licence and matches([tool.licence], choice.licences)):
         yield "licences"
     if choice.countries and tool.country and tool.country not in map(known_country, choice.countries):
         yield "countries"
@@ -66,7 +66,7 @@ def _failed_filters(tool: Tool, choice: ToolChoice) -> Iterator[str]:
         yield "categories"
 
 
-def _matches(values: list[str], globs: list[str]) -> bool:
+def matches(values: list[str], globs: list[str]) -> bool:
     return any(fnmatchcase(value.casefold(), glob.casefold()) for glob in globs for value in values)
 
 

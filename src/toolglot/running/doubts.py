@@ -1,0 +1,63 @@
+"""What stops no run, but the user should hear of: idle settings, failing tools, a tight budget."""
+
+from collections.abc import Iterable, Iterator
+
+from toolglot.calling.caller import allows
+from toolglot.calling.masks import unseen_fields
+from toolglot.phrases import some
+from toolglot.probing.records import Probe
+from toolglot.recipes.apis import Probing, Source
+from toolglot.recipes.recipe import Recipe
+from toolglot.records import Reason, Reject
+from toolglot.sources.choice import matches
+from toolglot.storage.ledger import Spending, total
+from toolglot.tools import Tool, Verdict
+
+
+def idle_settings(recipe: Recipe, tools: list[Tool], rejects: Iterable[Reject]) -> Iterator[str]:
+    """Entries that name no tool, which are mostly misspelt. `tools` and `rejects` are those of `collect`."""
+    filtered = [reject.id for reject in rejects if reject.reason is Reason.FILTERED]
+    names = [*(tool.name for tool in tools), *filtered]
+    for key, globs in {"names": recipe.tools.names, "exclude": recipe.tools.exclude}.items():
+        if idle := [repr(glob) for glob in globs if not matches(names, [glob])]:
+            yield f"In tools.{key}, no tool matches {some(idle)}. `toolglot tools` lists the names."
+    for source in recipe.sources:
+        own = [tool for tool in tools if tool.source == source.name]
+        if idle := [repr(entry) for entry in source.allow if not any(allows(entry, tool) for tool in own)]:
+            yield f"Source '{source.name}' allows {some(idle)}, but no such tool is in use."
+
+
+def idle_masks(sources: list[Source], probed: Iterable[tuple[Tool, Probe]]) -> Iterator[str]:
+    results = [(tool.source, sample.result) for tool, probe in probed for sample in probe.samples]
+    for source in sources:
+        own = [result for name, result in results if name == source.name]
+        if own and (unseen := unseen_fields(source.mask, own)):
+            yield (
+                f"Source '{source.name}' masks {some(map(repr, unseen))}, but no sample response has such a "
+                "field, so personal data may get through. A field is one name, and not a path."
+            )
+
+
+def ailing_tools(usable: list[Probe], rejects: list[Reject], settings: Probing) -> Iterator[str]:
+    """`usable` and `rejects` are the outcomes of `probe`."""
+    if failing := [probe for probe in usable if probe.usable and probe.verdict is not Verdict.ALIVE]:
+        yield (
+            f"Failing now: {some(f'{probe.tool} ({probe.verdict})' for probe in failing)}. Recorded responses "
+            f"serve until {settings.retire_after} rounds in a row have failed. The first: {failing[0].evidence}."
+        )
+    if drifted := [probe.tool for probe in usable if probe.drifted]:
+        yield f"Recorded anew, as the shape of their responses has changed: {some(drifted)}."
+    if unused := [f"{r.id} ({r.reason})" for r in rejects if r.reason is not Reason.ON_PROBATION]:
+        yield f"Not used: {some(unused)}. `toolglot tools RECIPE --probe` gives the evidence."
+    if waiting := sorted(reject.detail for reject in rejects if reject.reason is Reason.ON_PROBATION):
+        yield f"{len(waiting)} tools are on probation. The first: {waiting[0]}."
+
+
+def spending_doubts(recipe: Recipe, estimated: list[Spending]) -> Iterator[str]:
+    usage = total(estimated)
+    for measure, limit in recipe.budget:
+        if limit and getattr(usage, measure) > limit:
+            yield f"The estimate is above budget.{measure} = {limit}, at which a run stops."
+    roles = {spending.role: recipe.roles[spending.role] for spending in estimated}
+    if unpriced := [name for name, role in roles.items() if not (role.is_embedded or role.cost(1, 1))]:
+        yield f"The cost leaves out {some(unpriced)}, for want of an input_price and output_price."
