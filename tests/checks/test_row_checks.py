@@ -130,6 +130,21 @@ def test_a_reply_is_held_to_its_results(reply, language, stranger):
     assert unsupported(reply, language, [RESULT], "a question") == stranger
 
 
+@pytest.mark.parametrize(
+    ("reply", "language", "result", "garbled"),
+    [
+        ("C'est le 234 germinal an 234.", "fr", "26 germinal an 234", "234 germinal an 234"),
+        ("C'est le 26 Germinal an 234.", "fr", "26 germinal an 234", None),
+        ('It is "Rome", 3 of 10.', "en", '"Rome", 3 of 10', None),
+        ("You have 10 of 3 left.", "en", "3 of 10", "10 of 3"),
+        ("They won 3 to 1 and lost 1 to 3.", "en", ["3 to 1", "1 to 3"], None),
+        ("From 9 March 2026 to 19 March 2026.", "en", ["9 March 2026", "2026-03-19"], None),
+    ],
+)
+def test_a_phrase_keeps_its_numbers_in_their_places(reply, language, result, garbled):
+    assert unsupported(reply, language, [result], "") == garbled
+
+
 def test_the_later_of_two_near_queries_is_the_duplicate():
     queries = [
         "明日の東京の天気を詳しく教えてください",

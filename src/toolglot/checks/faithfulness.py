@@ -24,15 +24,32 @@ _SCALE_WORDS = (
     r"[mb]il(?!es?\b)|mio|мил|lakh|crore|百[万萬]|백만|十[億亿]|(?:[mb]n|[mgt][bw]|[mg]hz|[мгт]б)\b"
 )
 _LARGEST_SHARE = 2
+_LONGEST_PHRASE = 80
+_WORD_BETWEEN_NUMBERS = regex.compile(r"\d (?:\p{L}+ )+\d")
 _UNIT_NAMES = "celsius fahrenheit kelvin"
 
 
 def unsupported(reply: str, language: str, results: list[Json], asked: str) -> str | None:
     """A figure or name in the reply that is neither in the results nor in what was asked."""
     evidence = f"{to_json(results)} {asked}"
-    return _unsupported_figure(reply, language, results, evidence) or _unsupported_name(
-        reply, language, results, evidence
+    return (
+        _unsupported_figure(reply, language, results, evidence)
+        or _garbled_phrase(reply, results, asked)
+        or _unsupported_name(reply, language, results, evidence)
     )
+
+
+def _garbled_phrase(reply: str, results: list[Json], asked: str) -> str | None:
+    """A result's phrase, repeated with its own numbers in the wrong places. Each alone would pass."""
+    texts = [leaf for leaf in leaves(results) if isinstance(leaf, str)]
+    for leaf in texts:
+        if len(leaf) <= _LONGEST_PHRASE and _WORD_BETWEEN_NUMBERS.search(leaf):
+            pieces = regex.split(r"(\d+)", folded(leaf))
+            any_own = rf"(?<!\d)(?:{'|'.join(pieces[1::2])})(?!\d)"
+            for said in regex.findall(any_own.join(map(regex.escape, pieces[::2])), folded(reply)):
+                if said not in folded(" ".join([*texts, asked])):
+                    return str(said)
+    return None
 
 
 def _unsupported_figure(reply: str, language: str, results: list[Json], evidence: str) -> str | None:
