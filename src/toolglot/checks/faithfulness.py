@@ -32,23 +32,26 @@ _UNIT_NAMES = "celsius fahrenheit kelvin"
 def unsupported(reply: str, language: str, results: list[Json], asked: str) -> str | None:
     """A figure or name in the reply that is neither in the results nor in what was asked."""
     evidence = f"{to_json(results)} {asked}"
+    texts = [leaf for leaf in leaves(results) if isinstance(leaf, str)]
     return (
         _unsupported_figure(reply, language, results, evidence)
-        or _garbled_phrase(reply, results, asked)
-        or _unsupported_name(reply, language, results, evidence)
+        or _garbled_phrase(reply, texts, asked)
+        or _unsupported_name(reply, language, " ".join(texts), evidence)
     )
 
 
-def _garbled_phrase(reply: str, results: list[Json], asked: str) -> str | None:
+def _garbled_phrase(reply: str, texts: list[str], asked: str) -> str | None:
     """A result's phrase, repeated with its own numbers in the wrong places. Each alone would pass."""
-    texts = [leaf for leaf in leaves(results) if isinstance(leaf, str)]
-    for leaf in texts:
-        if len(leaf) <= _LONGEST_PHRASE and _WORD_BETWEEN_NUMBERS.search(leaf):
-            pieces = regex.split(r"(\d+)", folded(leaf))
-            any_own = rf"(?<!\d)(?:{'|'.join(pieces[1::2])})(?!\d)"
-            for said in regex.findall(any_own.join(map(regex.escape, pieces[::2])), folded(reply)):
-                if said not in folded(" ".join([*texts, asked])):
-                    return str(said)
+    phrases = [text for text in texts if len(text) <= _LONGEST_PHRASE and _WORD_BETWEEN_NUMBERS.search(text)]
+    if not phrases:
+        return None
+    stated, known = folded(reply), folded(" ".join([*texts, asked]))
+    for phrase in phrases:
+        pieces = regex.split(r"(\d+)", folded(phrase))
+        any_own = rf"(?<!\d)(?:{'|'.join(pieces[1::2])})(?!\d)"
+        for said in regex.findall(any_own.join(map(regex.escape, pieces[::2])), stated):
+            if said not in known:
+                return str(said)
     return None
 
 
@@ -126,7 +129,7 @@ def _counts(value: Json) -> set[float]:
     return ({float(len(value))} if isinstance(value, list) else set()).union(*map(_counts, items))
 
 
-def _unsupported_name(reply: str, language: str, results: list[Json], evidence: str) -> str | None:
+def _unsupported_name(reply: str, language: str, prose: str, evidence: str) -> str | None:
     if base_language(language) in _CAPITALISES_NOUNS:
         return None
     known, common = _plain(evidence), _common_names(language)
@@ -139,8 +142,7 @@ def _unsupported_name(reply: str, language: str, results: list[Json], evidence: 
     if not strangers:
         return None
     # Names may rightly be translated, and can then not be traced. Bare names count as English.
-    texts = " ".join(leaf for leaf in leaves(results) if isinstance(leaf, str))
-    is_untranslated = texts.isascii() if base_language(language) == "en" else is_language(texts, language)
+    is_untranslated = prose.isascii() if base_language(language) == "en" else is_language(prose, language)
     return str(strangers[0]) if is_untranslated else None
 
 
