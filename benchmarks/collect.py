@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from toolglot.calling.web import Web
+from toolglot.apis.http.web import Web
 from toolglot.recipes.apis import Http, Source, ToolChoice
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools

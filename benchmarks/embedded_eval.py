@@ -7,10 +7,11 @@ import argparse
 import time
 from pathlib import Path
 
-from toolglot.evaluation.evaluating import Exam
-from toolglot.imports.importing import Import, run_import
+from toolglot.evaluation.evaluating import Evaluation
+from toolglot.importers.importing import Import, run_import
 from toolglot.recipes.roles import Role
-from toolglot.running.runs import Run
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.run import Run
 from toolglot.snapshots.snapshot import open_snapshot
 from toolglot.storage.workspace import Workspace
 
@@ -21,10 +22,10 @@ METRICS = ("success", "api_f1", "parameter_f1", "app_f1")
 
 def table_line(label: str, asked: Import, rows: int, role: Role, workspace: Workspace) -> str:
     run = Run(dataset=asked.dataset, recipe=None, workspace=workspace.root)
-    with workspace.sole(run.dataset):
-        run_import(asked, run)
+    with workspace.dataset_lock(run.dataset):
+        run_import(asked, recorder := RunRecorder(run))
     start = time.perf_counter()
-    scores = Exam(workspace, open_snapshot(run.snapshot), "all", rows).score_model(role)
+    scores = Evaluation(workspace, open_snapshot(recorder.run.snapshot), "all", rows).score_model(role)
     rates = (scores.groups[0].metrics[metric] for metric in METRICS)
     cells = [f"{100 * rate.value:.0f} ({100 * rate.low:.0f}–{100 * rate.high:.0f})" for rate in rates]
     seconds = time.perf_counter() - start

@@ -12,7 +12,7 @@ import toolglot
 from toolglot.recipes.loading import TRIAL, load_recipe
 from toolglot.shapes.table import SHAPES
 from toolglot.snapshots.samples import in_brief
-from toolglot.storage.tables import read_dicts
+from toolglot.storage.parquet import read_dicts
 from toolglot.storage.workspace import Workspace
 
 

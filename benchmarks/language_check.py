@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from toolglot.checks.language import is_language
+from toolglot.languages.detection import is_language
 
 LANGUAGES = ("ar", "da", "de", "en", "id", "it", "ja", "lt", "nl", "tr", "zh")
 

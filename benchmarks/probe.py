@@ -16,14 +16,16 @@ from collections import Counter
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from toolglot.calling.caller import Caller
-from toolglot.calling.web import Web
+from toolglot.apis.executors import Executors
+from toolglot.apis.http.executor import HttpExecutor
+from toolglot.apis.http.web import Web
+from toolglot.operations import Binding, Operation
 from toolglot.probing.history import History
 from toolglot.probing.prober import probe_tools
 from toolglot.recipes.apis import Http, Probing, Source
 from toolglot.secrets import Secrets
 from toolglot.storage.database import open_database
-from toolglot.tools import Binding, Operation, Tool
+from toolglot.tools import Tool
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -78,7 +80,13 @@ async def measure(ports: list[int], operations: int, history: History) -> None:
         secrets = Secrets()
         web = Web(Http(), sources, secrets, no_sandbox)
         started, cpu = time.monotonic(), time.process_time()
-        probes = await probe_tools(tools, Caller(web, sources, secrets, "key"), history, Probing(), None)
+        probes = await probe_tools(
+            tools,
+            Executors(sources, http=HttpExecutor(web, sources, secrets, "key")),
+            history,
+            Probing(),
+            None,
+        )
         await web.aclose()
         figures = {
             "night": night,

@@ -22,13 +22,13 @@ main()
 
 
 def prepare(folder: Path, rows: int) -> None:
-    from toolglot.conversation import calling, returned, said
-    from toolglot.rows import Call, Dependency, Row
+    from toolglot.conversation import Call, Dependency, call_message, result_message, text_message
+    from toolglot.operations import Operation
+    from toolglot.rows import Row
+    from toolglot.shapes.assembly import assemble_row
     from toolglot.snapshots.manifest import ListedTool, Provenance
     from toolglot.snapshots.writing import Contents, add_version
-    from toolglot.storage.tables import to_table
-    from toolglot.structure import assemble_row
-    from toolglot.tools import Operation
+    from toolglot.storage.parquet import to_table
 
     properties = {
         "city": {"type": "string", "description": "The city's name, in any language."},
@@ -56,7 +56,9 @@ def prepare(folder: Path, rows: int) -> None:
             calls.append(
                 Call(id=str(step), app=tool.app, name=tool.name, arguments=arguments, depends_on=needs)
             )
-        played = [turn for call in calls for turn in (calling([call]), returned(call, call.arguments))]
+        played = [
+            turn for call in calls for turn in (call_message([call]), result_message(call, call.arguments))
+        ]
         return assemble_row(
             id=str(number),
             language=chance.choice(["en", "ja", "ar", "pt-BR", "de"]),
@@ -66,7 +68,11 @@ def prepare(folder: Path, rows: int) -> None:
             query="What is known?",
             thought=None,
             tools=[tool.definition for tool in offered],
-            messages=[said("user", "What is known?"), *played, said("assistant", "This is known.")],
+            messages=[
+                text_message("user", "What is known?"),
+                *played,
+                text_message("assistant", "This is known."),
+            ],
             calls=calls,
             verification="executed",
             split="test",

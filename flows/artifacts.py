@@ -6,11 +6,11 @@ from typing import Any
 
 from prefect.artifacts import create_table_artifact
 
-from toolglot.records import Reject
-from toolglot.running.runs import Run
+from toolglot.rejects import Reject
+from toolglot.runs.run import Run
 from toolglot.snapshots.samples import sample_rows
 from toolglot.snapshots.snapshot import open_snapshot
-from toolglot.storage.tables import read_dicts
+from toolglot.storage.parquet import read_dicts
 from toolglot.storage.workspace import Workspace
 
 Table = Iterator[dict[str, Any]]

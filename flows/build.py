@@ -1,7 +1,6 @@
 """The build flow: one run of a recipe, from its lock to its record."""
 
 import logging
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,12 @@ from toolglot.errors import BudgetReached, Dropped, ToolglotError
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, cover_missed_runs, name_flow_run
 from toolglot.flows.pipeline import Pipeline
-from toolglot.recipes.recipe import Recipe
-from toolglot.running.failures import explain
-from toolglot.running.notices import notify
-from toolglot.running.request import Request
-from toolglot.running.runs import Run, RunFailed, runs_in
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.request import BuildRequest
+from toolglot.runs.run import Run, RunFailed, runs_in
+from toolglot.runs.webhook import notify
 from toolglot.stages import Stage
+from toolglot.storage.failures import explain
 from toolglot.storage.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -49,17 +48,7 @@ def build_dataset(
         accept_drop: Write the snapshot even if it has lost many rows or tools.
         preview: Make only this many rows, and no snapshot.
     """
-    request = Request(
-        recipe=recipe,
-        workspace=workspace,
-        stage=stage,
-        run=run,
-        only=only,
-        fresh=fresh,
-        until=until,
-        accept_drop=accept_drop,
-        preview=preview,
-    )
+    request = BuildRequest(**locals())
     logging.getLogger("toolglot").setLevel(logging.INFO)
     cover_missed_runs()
     try:
@@ -70,7 +59,7 @@ def build_dataset(
     return record if record.status == "completed" else Failed(message=record.error, data=RunFailed(record))
 
 
-def _resumed(request: Request) -> Request:
+def _resumed(request: BuildRequest) -> BuildRequest:
     """Retry in the UI starts the same flow run again. Go on from where it stopped."""
     if flow_run.get_run_count() > 1:
         for attempt in runs_in(Workspace.at(request.workspace)):
@@ -83,14 +72,14 @@ def _resumed(request: Request) -> Request:
     return request
 
 
-def _build(request: Request) -> Run:
+def _build(request: BuildRequest) -> Run:
     workspace = Workspace.at(request.workspace)
     try:
         recipe = request.load_recipe()
     except ToolglotError as error:
         _report_broken_recipe(request, workspace, error)
         raise
-    with workspace.sole(recipe.name):
+    with workspace.dataset_lock(recipe.name):
         bury_killed_runs(workspace, recipe.name)
         run = Run(
             dataset=recipe.name,
@@ -103,47 +92,34 @@ def _build(request: Request) -> Run:
             database_url_env=recipe.database_url_env,
         )
         name_flow_run(run)
-        pipeline = Pipeline(request, recipe, run)
+        recorder = RunRecorder(run)
         try:
-            pipeline.run_stages()
+            Pipeline(request, recipe, recorder).run_stages()
         except Exception as error:
-            return _failed(pipeline.run, recipe, error)
+            run = recorder.end("failed", _cause(recorder.run, error), getattr(error, "exit_status", 1))
+            notify(recipe.webhook, "budget" if isinstance(error, BudgetReached) else "failed", run)
         except BaseException:
-            pipeline.run.error = (
-                f"it was interrupted. Resume: {pipeline.run.command(pipeline.run.resume_stage)}"
+            recorder.end(
+                "crashed", f"it was interrupted. Resume: {recorder.run.command(recorder.run.resume_stage)}"
             )
-            _end(pipeline.run, "crashed")
             raise
-        _end(pipeline.run, "completed")
-        show_outcome(pipeline.run)
-        return pipeline.run
+        else:
+            run = recorder.end("completed")
+        show_outcome(run)
+        return run
 
 
-def _failed(run: Run, recipe: Recipe, error: Exception) -> Run:
-    cause = explain(error)
-    if cause is None:
+def _cause(run: Run, error: Exception) -> str:
+    if (cause := explain(error)) is None:
         log.error("An unexpected error", exc_info=error)
-    run.error = cause or f"{type(error).__name__}: {error}"
-    run.exit_status = getattr(error, "exit_status", 1)
-    if run.stage(stage := run.resume_stage).status == "failed":
-        resume = run.command(stage) + (" --accept-drop" if isinstance(error, Dropped) else "")
-        action = "To accept that" if isinstance(error, Dropped) else "Resume"
-        run.error = f"{stage} failed: {run.error.rstrip('.')}. {action}: {resume}"
-    _end(run, "failed")
-    notify(recipe.webhook, "budget" if isinstance(error, BudgetReached) else "failed", run)
-    show_outcome(run)
-    return run
+        cause = f"{type(error).__name__}: {error}"
+    if run.stage(stage := run.resume_stage).status != "failed":
+        return cause
+    way_on = "To accept that: {} --accept-drop" if isinstance(error, Dropped) else "Resume: {}"
+    return f"{stage} failed: {cause.rstrip('.')}. {way_on.format(run.command(stage))}"
 
 
-def _end(run: Run, status: Any) -> None:
-    run.status, run.ended = status, datetime.now(UTC)
-    try:
-        run.save()
-    except OSError as error:  # a full disk must not hide the run's own outcome
-        log.warning("The run's record could not be saved: %s", error)
-
-
-def _report_broken_recipe(request: Request, workspace: Workspace, error: ToolglotError) -> None:
+def _report_broken_recipe(request: BuildRequest, workspace: Workspace, error: ToolglotError) -> None:
     """A recipe that cannot be read names no webhook, so use the one that it named last."""
     path = Path(request.recipe)
     if last := next((run for run in runs_in(workspace) if run.recipe == path), None):

@@ -9,7 +9,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.recipes.recipe import Dask
-from toolglot.running.session import close_session, stop_session
+from toolglot.runs.runtime import close_runtime, stop_runtime
 
 _JOINING_SECONDS = 60
 
@@ -26,7 +26,7 @@ def cluster_for(settings: Dask | None, run: str, threads: int) -> Iterator[Clust
     if settings is None:
         local: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=threads)
         with local:
-            yield Cluster(local, 1, lambda: stop_session(run))
+            yield Cluster(local, 1, lambda: stop_runtime(run))
         return
     try:
         from prefect_dask.task_runners import DaskTaskRunner
@@ -50,6 +50,6 @@ def cluster_for(settings: Dask | None, run: str, threads: int) -> Iterator[Clust
                 client.run(action, run, on_error="ignore")
 
         try:
-            yield Cluster(runner, len(client.nthreads()), lambda: everywhere(stop_session))
+            yield Cluster(runner, len(client.nthreads()), lambda: everywhere(stop_runtime))
         finally:
-            everywhere(close_session)
+            everywhere(close_runtime)

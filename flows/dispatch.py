@@ -11,12 +11,12 @@ from prefect.cache_policies import NO_CACHE
 from prefect.utilities.annotations import quote
 
 from toolglot.canonical import Json
+from toolglot.errors import Stopped
 from toolglot.flows.clusters import cluster_for
-from toolglot.models.endpoint import Stopped
-from toolglot.running.job import Job
-from toolglot.running.runs import Run
-from toolglot.running.session import session_for
-from toolglot.running.shards import Shard, Slice, finished_shard
+from toolglot.runs.fingerprints import fingerprint
+from toolglot.runs.job import Job
+from toolglot.runs.runtime import runtime_for
+from toolglot.runs.shards import Shard, Slice, finished_shard
 from toolglot.stages import ROW_STAGES, Stage
 
 T = TypeVar("T")
@@ -52,9 +52,11 @@ def _show_reuse() -> None:
 
 
 class Dispatcher:
-    def __init__(self, job: Job, run: Run, probed: Shard, forced: Collection[Stage]) -> None:
+    def __init__(self, job: Job, probed: Shard, forced: Collection[Stage]) -> None:
         """Shards of the `forced` stages are made again, from the cache, even if they are finished."""
-        self.job, self.run, self.probed = job, run, probed
+        self.job, self.probed = job, probed
+        self.shards: list[Shard] = []
+        self.tasks = 0
         self.failure: tuple[Stage, Exception] | None = None
         self.worked: set[Stage] = set()
         self._forced, self._shown = forced, set[Stage]()
@@ -77,6 +79,9 @@ class Dispatcher:
     def __exit__(self, *_: object) -> None:
         self._exit.close()
 
+    def shards_of(self, stage: Stage) -> list[Shard]:
+        return [shard for shard in self.shards if shard.stage == stage]
+
     def fail(self, stage: Stage, error: Exception) -> None:
         if self.failure is None or isinstance(self.failure[1], Stopped):
             self.failure = stage, error
@@ -86,27 +91,25 @@ class Dispatcher:
         self, stage: Stage, make: Task[..., Shard], slice: Slice, inputs: Json, **arguments: Any
     ) -> Shard:
         """The stage's shard for this slice. `inputs` stands for the `arguments` in its fingerprint."""
-        fingerprint = self.job.fingerprint(
-            stage, slice.language, self.probed.content, slice.model_dump(), inputs
-        )
-        shard = None if stage in self._forced else finished_shard(self.job, stage, fingerprint)
+        name = fingerprint(self.job, stage, slice.language, self.probed.content, slice.model_dump(), inputs)
+        shard = None if stage in self._forced else finished_shard(self.job, stage, name)
         is_reused = shard is not None
         if shard is None:
             rows = slice.stop - slice.start
-            shard = await self.submit(stage, make, rows, slice=slice, fingerprint=fingerprint, **arguments)
+            shard = await self.submit(stage, make, rows, slice=slice, fingerprint=name, **arguments)
             self.worked.add(stage)
         else:
             self._show_reuse(stage)
         if is_reused or self.job.recipe.dask:  # otherwise its rows were counted here, one by one
-            session_for(self.job).done[stage] += shard.kept + shard.rejected
-        self.run.shards.append(shard)
+            runtime_for(self.job).done[stage] += shard.kept + shard.rejected
+        self.shards.append(shard)
         return shard
 
     async def submit(self, stage: Stage, work: Task[..., T], rows: int, **arguments: Any) -> T:
         async with self._windows[stage].admit(rows):
             if self.failure:
                 raise Stopped
-            self.run.tasks += 1
+            self.tasks += 1
             # Quoted, Prefect does not search the recipe for futures. Dask would make a tuple of the quote.
             job = self.job if self.job.recipe.dask else quote(self.job)
             future = self._cluster.runner.submit(work, {"job": job, "probed": self.probed, **arguments})
@@ -120,5 +123,5 @@ class Dispatcher:
     def _show_reuse(self, stage: Stage) -> None:
         if stage not in self._shown:
             self._shown.add(stage)
-            self.run.tasks += 1
+            self.tasks += 1
             _show_reuse.with_options(name=stage, task_run_name=f"{stage}: reuse finished shards")()

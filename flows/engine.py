@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
+from toolglot.child_server import ChildServer
+from toolglot.concurrency import BackgroundLoop
 from toolglot.errors import ToolglotError
-from toolglot.running.child_server import ChildServer
 from toolglot.storage.files import write_text
 from toolglot.storage.workspace import Workspace
 
@@ -66,14 +67,14 @@ def prefect_engine(workspace: Workspace, *, ui_port: int | None = None) -> Itera
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
         stack.enter_context(temporary_settings({PREFECT_API_URL: address}))
-        stack.callback(_drain)
+        stack.callback(_send_logs)
         yield address
 
 
 def _check_reachable(address: str) -> None:
     import httpx
 
-    from toolglot.calling.network import is_loopback
+    from toolglot.network import is_loopback
 
     if is_loopback(host := httpx.URL(address).host):
         _never_proxy(host)
@@ -126,25 +127,23 @@ def _own_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
         yield address
 
 
-def _drain() -> None:
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
+def _send_logs() -> None:
+    from prefect.logging.handlers import APILogHandler
 
-    EventsWorker.drain_all(timeout=30)
-    APILogWorker.drain_all(timeout=30)
+    with BackgroundLoop() as loop:  # `flush` would not wait where an event loop is running
+        loop.run(APILogHandler.aflush())
 
 
 def wait_for_task_runs(flow_run: str, expected: int, seconds: float = 15) -> None:
     """Task runs reach the database some time after they end. Wait, so that a later UI shows them."""
     from prefect import get_client
+    from prefect.client.schemas.filters import TaskRunFilter
 
-    wanted = {
-        "flow_runs": {"id": {"any_": [flow_run]}},
-        "task_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}},
-    }
+    ended = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
+    wanted = TaskRunFilter.model_validate({"flow_run_id": {"any_": [flow_run]}, "state": ended})
     deadline = time.monotonic() + seconds
     with get_client(sync_client=True) as client:
-        while time.monotonic() < deadline:
-            if client.request("POST", "/task_runs/count", json=wanted).json() >= expected:
+        while expected and time.monotonic() < deadline:
+            if client.read_task_runs(task_run_filter=wanted, offset=expected - 1, limit=1):
                 return
             time.sleep(0.2)

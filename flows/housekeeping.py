@@ -11,8 +11,9 @@ from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Crashed
 
-from toolglot.running.notices import notify
-from toolglot.running.runs import Run, runs_in
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.run import Run, runs_in
+from toolglot.runs.webhook import notify
 from toolglot.storage.workspace import Workspace
 
 
@@ -21,13 +22,10 @@ def bury_killed_runs(workspace: Workspace, dataset: str) -> None:
     run = next((run for run in runs_in(workspace) if run.dataset == dataset), None)
     if run is None or run.status != "running":
         return
-    run.status, run.error = "crashed", "it was killed"
-    if run.recipe:
-        run.error += f". Resume: {run.command(run.resume_stage)}"
-    run.ended = datetime.now(UTC)
-    run.save()
+    error = f"it was killed. Resume: {run.command(run.resume_stage)}" if run.recipe else "it was killed"
+    run = RunRecorder(run).end("crashed", error)
     if run.flow_run and run.flow_run != flow_run.get_id():
-        mark_crashed(UUID(run.flow_run), run.error)
+        mark_crashed(UUID(run.flow_run), error)
     notify(run.webhook, "crashed", run)
 
 
@@ -57,11 +55,12 @@ def runs_of(deployment_id: UUID, *states: str) -> list[FlowRun]:
 
 def cover_missed_runs() -> None:
     """A scheduled run does the work of all that are overdue, so those are cancelled."""
-    if not (deployment_id := deployment.get_id()) or "auto-scheduled" not in flow_run.get_tags():
+    if not (deployment_id := deployment.get_id()):
         return
     with get_client(sync_client=True) as client:
-        for missed in runs_of(UUID(deployment_id), "SCHEDULED"):
-            if "auto-scheduled" in missed.tags:
+        is_scheduled = client.read_flow_run(UUID(flow_run.get_id())).auto_scheduled
+        for missed in runs_of(UUID(deployment_id), "SCHEDULED") if is_scheduled else ():
+            if missed.auto_scheduled:
                 client.set_flow_run_state(
                     missed.id, Cancelled(message="A catch-up run covers it."), force=True
                 )

@@ -1,6 +1,5 @@
 """The import flow: one conversion, from its lock to its record."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from prefect import flow
@@ -9,8 +8,10 @@ from prefect.states import Failed
 
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, name_flow_run
-from toolglot.imports.importing import Import
-from toolglot.running.runs import Run, RunFailed
+from toolglot.importers.importing import Import
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.run import Run, RunFailed
+from toolglot.storage.failures import explain
 from toolglot.storage.workspace import Workspace
 from toolglot.tasks.convert import convert
 
@@ -24,15 +25,20 @@ def import_dataset(asked: Import, workspace: str) -> Any:
         workspace: The folder for the cache, runs and snapshots.
     """
     place = Workspace.at(workspace)
-    with place.sole(asked.dataset):
+    with place.dataset_lock(asked.dataset):
         bury_killed_runs(place, asked.dataset)
         run = Run(
             dataset=asked.dataset, recipe=None, workspace=place.root, flow_run=flow_run.get_id(), tasks=1
         )
-        run.save()
+        recorder = RunRecorder(run)
+        recorder.save()
         name_flow_run(run)
-        run = convert(asked, run)
-        run.status, run.ended = "failed" if run.error else "completed", datetime.now(UTC)
-        run.save()
+        try:
+            convert(asked, recorder)
+            run = recorder.end("completed")
+        except Exception as error:
+            if (cause := explain(error)) is None:
+                raise
+            run = recorder.end("failed", cause, getattr(error, "exit_status", 1))
     show_outcome(run)
     return Failed(message=run.error, data=RunFailed(run)) if run.error else run

@@ -1,6 +1,7 @@
 """Running flows from this process. Mistakes are found first, since Prefect takes a while to start."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,37 +11,42 @@ from filelock import FileLock, Timeout
 from toolglot.errors import ToolglotError
 from toolglot.flows.engine import SERVE_LOCK, configure_prefect, prefect_engine, wait_for_task_runs
 from toolglot.recipes.loading import load_recipe
-from toolglot.running.preflight import check_ready
-from toolglot.running.request import Request
-from toolglot.running.runs import Run, RunFailed
+from toolglot.runs.preflight import check_ready
+from toolglot.runs.request import BuildRequest
+from toolglot.runs.run import Run, RunFailed
 from toolglot.stages import STAGES
 from toolglot.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from toolglot.flows.estimate import Estimate
+    from toolglot.importers.importing import Import
 
 
-def launch(request: Request) -> Run:
+def launch(request: BuildRequest) -> Run:
     """Raises RunFailed, or another ToolglotError where the run could not begin."""
     request.checked(request.load_recipe())
     with prefect_engine(Workspace.at(request.workspace)):
         from toolglot.flows.build import build_dataset
 
-        state = build_dataset(**request.model_dump(exclude={"is_retry"}), return_state=True)
-        run = outcome_of(state.result(raise_on_failure=False))
-        wait_for_task_runs(str(run.flow_run), run.tasks)
-    if run.status != "completed":
-        raise RunFailed(run)
+        return _run_flow(build_dataset, **request.model_dump(exclude={"is_retry"}))
+
+
+def launch_import(asked: "Import", workspace: Workspace) -> Run:
+    asked.start(workspace)
+    with prefect_engine(workspace):
+        from toolglot.flows.importing import import_dataset
+
+        return _run_flow(import_dataset, asked=asked, workspace=str(workspace.root))
+
+
+def _run_flow(flow: Callable[..., Run], **parameters: object) -> Run:
+    try:
+        run = flow(**parameters)
+    except RunFailed as failure:
+        wait_for_task_runs(str(failure.run.flow_run), failure.run.tasks)
+        raise
+    wait_for_task_runs(str(run.flow_run), run.tasks)
     return run
-
-
-def outcome_of(result: object) -> Run:
-    if isinstance(result, RunFailed):
-        return result.run
-    if isinstance(result, BaseException):
-        raise result
-    assert isinstance(result, Run)
-    return result
 
 
 def launch_schedule(path: Path, workspace: Workspace, port: int) -> None:
@@ -66,7 +72,7 @@ def _hold(stack: ExitStack, lock: FileLock) -> bool:
     return False
 
 
-def launch_dry_run(request: Request) -> "Estimate":
+def launch_dry_run(request: BuildRequest) -> "Estimate":
     configure_prefect(Workspace.at(request.workspace))
     request.load_recipe()
     from toolglot.flows.estimate import estimate

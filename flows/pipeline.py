@@ -1,28 +1,28 @@
 """The six stages in their order, and the run's record of them."""
 
-import asyncio
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from toolglot.checks.audit import blind_spots
+from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.errors import ToolglotError
 from toolglot.flows.dispatch import Dispatcher
-from toolglot.flows.progress import showing_progress
-from toolglot.flows.rounds import Rounds
+from toolglot.flows.progress import Progress, progress_of, showing_progress
+from toolglot.flows.rounds import Filled, Rounds
 from toolglot.planning.toolbox import UsableTool
 from toolglot.recipes.recipe import Recipe
-from toolglot.records import Reason
-from toolglot.running.doubts import ailing_tools, idle_masks, idle_settings
-from toolglot.running.preflight import roles_of, settings_of
-from toolglot.running.reports import StageStatus, stage_report, top_reasons
-from toolglot.running.request import Request
-from toolglot.running.runs import Run
-from toolglot.running.session import Session, all_finished, close_session, session_for
-from toolglot.running.shards import Shard
-from toolglot.snapshots.provenance import caveats
-from toolglot.stages import ROW_STAGES, STAGES, Stage
-from toolglot.storage.tables import read_dicts
+from toolglot.rejects import Reason
+from toolglot.reports import StageStatus, top_reasons
+from toolglot.runs.fingerprints import stage_settings
+from toolglot.runs.preflight import roles_of
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.request import BuildRequest
+from toolglot.runs.runtime import close_runtime, runtime_for
+from toolglot.runs.shards import Shard, stage_report
+from toolglot.runs.warnings import ailing_tools, idle_masks, idle_settings, model_warnings, split_warnings
+from toolglot.stages import ROW_STAGES, Stage
+from toolglot.storage.parquet import read_dicts
 from toolglot.tasks.collect import collect
 from toolglot.tasks.probe import probe
 from toolglot.tasks.snapshot import guard_against_drop, snapshot
@@ -32,99 +32,99 @@ log = logging.getLogger(__name__)
 
 
 class Pipeline:
-    def __init__(self, request: Request, recipe: Recipe, run: Run) -> None:
-        self.request, self.recipe, self.run = request, recipe, run
+    def __init__(self, request: BuildRequest, recipe: Recipe, recorder: RunRecorder) -> None:
+        self.request, self.earlier = request.checked(recipe)
+        self.recipe, self.recorder = recipe, recorder
+        self.job = self.request.job(recorder.run.id, recipe, advance=True)
+        self.dispatcher: Dispatcher | None = None
+        self.shards: list[Shard] = []  # of collect and probe; the dispatcher has the others
+        self.tasks = 0
 
     def run_stages(self) -> None:
-        self.request, self.earlier = self.request.checked(self.recipe)
-        self.job = self.request.job(self.run.id, self.recipe, advance=True)
-        self.run.settings = settings_of(self.job)
-        self.run.notes = caveats(self.recipe)
-        self.run.save()
-        session = session_for(self.job)
+        self.recorder.update(settings=stage_settings(self.job), notes=model_warnings(self.recipe))
+        self.recorder.save()
+        self.runtime = runtime_for(self.job)
         try:
-            with showing_progress(self.run, session):
-                self._run_stages(session)
+            with showing_progress(self._progress, self._checkpoint):
+                self._run_stages()
         finally:
-            session.stop()
             try:
-                self.run.spending = session.ledger.spending()
+                self.runtime.models.stop()
+                self._catch_up()
             finally:
-                close_session(self.run.id)
+                close_runtime(self.job.run)
 
-    def _run_stages(self, session: Session) -> None:
-        stages = self.request.stages
+    def _run_stages(self) -> None:
+        stages, recorder = self.request.stages, self.recorder
         collected = self._collect()
         if "probe" not in stages:
             return
         probed = self._probe(collected)
         if "generate" not in stages:
             return
-        quotas = self._make_rows(session, probed)
+        filled = self._make_rows(probed)
+        recorder.update(shortfalls=filled.shortfalls, audit=filled.audit)
+        recorder.note([*filled.notes, *blind_spots(filled.audit)])
         if "snapshot" in stages:
-            self.run.spending = session.ledger.spending()
-            with self._stage("snapshot"):
-                self.run.tasks += 1
-                self.run = snapshot(self.job, self.run, quotas, self.request.accept_drop)
+            with recorder.stage("snapshot"):
+                self.tasks += 1
+                made = snapshot(self.job, recorder.run, filled.quotas, self.request.accept_drop)
+            recorder.add_snapshot(made)
+            recorder.note(split_warnings(self.recipe.split, made.snapshot))
 
-    @contextmanager
-    def _stage(self, stage: Stage) -> Iterator[None]:
-        try:
-            yield
-        except Exception:
-            self._report(stage, "failed")
-            raise
+    def _all_shards(self) -> list[Shard]:
+        return self.shards + (self.dispatcher.shards if self.dispatcher else [])
+
+    def _catch_up(self) -> None:
+        self.recorder.update(
+            shards=self._all_shards(), tasks=self.tasks + (self.dispatcher.tasks if self.dispatcher else 0)
+        )
+        self.recorder.update(spending=self.runtime.ledger.spending())
+
+    def _checkpoint(self) -> None:
+        self._catch_up()
+        self.recorder.save()
+
+    def _progress(self) -> Progress:
+        return progress_of(self.recipe, self.recorder.run, self._all_shards(), self.runtime.done)
 
     def _report(self, stage: Stage, status: StageStatus) -> None:
-        report = stage_report(stage, status, self.run.shards)
-        self.run.stages[STAGES.index(stage)] = report
+        self.recorder.report(report := stage_report(stage, status, self._all_shards()))
         if status in ("completed", "reused"):
             reasons = f" ({top_reasons(report.reasons)})" if report.reasons else ""
             log.info("%s: %s, %d kept, %d rejected%s", stage, status, report.kept, report.rejected, reasons)
-            self.run.save()
+            self._checkpoint()
 
-    def _reuse(self, stage: Stage) -> Shard | None:
-        if not (self.earlier and stage in self.request.reused):
-            return None
-        self.run.shards += self.earlier.shards_of(stage)
-        return self.run.shards[-1]
-
-    def _made(self, shard: Shard) -> Shard:
-        self.run.shards.append(shard)
-        return shard
+    @contextmanager
+    def _whole_stage(self, stage: Stage, make: Callable[[], Shard]) -> Iterator[Shard]:
+        """A stage of one shard, made or reused, which counts as done once it has been looked over."""
+        reused = self.earlier.shards_of(stage) if self.earlier and stage in self.request.reused else []
+        with self.recorder.stage(stage):
+            self.tasks += not reused
+            self.shards += reused or [make()]
+            self._catch_up()
+            yield self.shards[-1]
+        self._report(stage, "reused" if reused else "completed")
 
     def _collect(self) -> Shard:
-        with self._stage("collect"):
-            reused = self._reuse("collect")
-            self.run.tasks += not reused
-            collected = reused or self._made(collect(self.job))
+        workspace = self.job.workspace
+        with self._whole_stage("collect", lambda: collect(self.job)) as collected:
             if not collected.kept:
                 raise ToolglotError(f"the sources gave no tool: {self._first_reject(collected)}")
-            workspace = self.job.workspace
             tools = list(collected.read(workspace, Tool))
-            self.run.notes += idle_settings(self.recipe, tools, collected.rejects(workspace))
-        self._report("collect", "reused" if reused else "completed")
+            self.recorder.note(idle_settings(self.recipe, tools, collected.rejects(workspace)))
         return collected
 
     def _probe(self, collected: Shard) -> Shard:
-        with self._stage("probe"):
-            reused = self._reuse("probe")
-            self.run.tasks += not reused
-            fresh = self.request.fresh and self.request.stage == "probe"
-            probed = reused or self._made(probe(self.job, collected, fresh))
-            self._note_health(probed)
+        workspace, fresh = self.job.workspace, self.request.fresh and self.request.stage == "probe"
+        with self._whole_stage("probe", lambda: probe(self.job, collected, fresh)) as probed:
+            usable = [(kept.tool, kept.probe) for kept in probed.read(workspace, UsableTool)]
+            probes, rejects = [probe for _, probe in usable], list(probed.rejects(workspace))
+            self.recorder.note(idle_masks(self.recipe.sources, usable))
+            self.recorder.note(ailing_tools(probes, rejects, self.recipe.probe))
             if "generate" in self.request.stages:
                 self._check_tools(probed)
-        self._report("probe", "reused" if reused else "completed")
         return probed
-
-    def _note_health(self, probed: Shard) -> None:
-        workspace = self.job.workspace
-        usable = [(kept.tool, kept.probe) for kept in probed.read(workspace, UsableTool)]
-        self.run.notes += idle_masks(self.recipe.sources, usable)
-        self.run.notes += ailing_tools(
-            [probe for _, probe in usable], list(probed.rejects(workspace)), self.recipe.probe
-        )
 
     def _check_tools(self, probed: Shard) -> None:
         if not probed.kept:
@@ -145,38 +145,30 @@ class Pipeline:
         )
         return f"{first.id}: {first.detail}" if first else "they describe no operation"
 
-    def _make_rows(self, session: Session, probed: Shard) -> dict[tuple[str, str], int]:
+    def _make_rows(self, probed: Shard) -> Filled:
         stages = [stage for stage in ROW_STAGES if stage in self.request.stages]
-        dispatcher = Dispatcher(self.job, self.run, probed, forced=self.request.forced)
-        rounds = Rounds(
-            dispatcher, session.planner(probed), stages, self.earlier if self.request.only else None
-        )
-        self._prove_models(session, [stage for stage in stages if stage not in self.request.reused])
+        self.dispatcher = Dispatcher(self.job, probed, forced=self.request.forced)
+        given = self.earlier if self.request.only else None
+        rounds = Rounds(self.dispatcher, self.runtime.planner(probed), stages, given)
+        self._prove_models([stage for stage in stages if stage not in self.request.reused])
         try:
-            with dispatcher:
-                asyncio.run(rounds.fill())
+            with self.dispatcher, BackgroundLoop() as loop:
+                return loop.run(rounds.fill())
         finally:
             for stage in stages:
                 status = rounds.status(stage)
                 is_reused = stage in self.request.reused and status != "failed"
                 self._report(stage, "reused" if is_reused else status)
-        self.run.notes += blind_spots(self.run.audit)
-        return {(cell.language, cell.shape): quota for cell, quota in rounds.quotas.items()}
 
-    def _prove_models(self, session: Session, stages: list[Stage]) -> None:
+    def _prove_models(self, stages: list[Stage]) -> None:
         """Find a wrong setting of any role before the bulk is paid for."""
-        failures: dict[Stage, Exception] = {}
-
-        async def prove(stage: Stage, role: str) -> None:
-            try:
-                await session.model(role, stage).prove()
-            except Exception as error:
-                failures.setdefault(stage, error)
-
-        session.run(
-            all_finished(prove(stage, role) for stage in stages for role in roles_of(self.recipe, stage))
-        )
-        for stage in stages:
-            with self._stage(stage):
-                if stage in failures:
-                    raise failures[stage]
+        models = [
+            (stage, self.runtime.models.get(role, stage))
+            for stage in stages
+            for role in roles_of(self.recipe, stage)
+        ]
+        with suppress(Exception):  # each proof keeps its outcome, to be raised in its stage's name
+            self.runtime.run(all_finished(model.backend.prove(stage) for stage, model in models))
+        for stage, model in models:
+            with self.recorder.stage(stage):
+                self.runtime.run(model.backend.prove(stage))

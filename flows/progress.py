@@ -1,50 +1,52 @@
 """A run's heartbeat: its record on disk, its progress in the Prefect UI, and the console's counters."""
 
 import contextvars
+import itertools
 import logging
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from typing import cast
+from uuid import UUID
 
 import httpx
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from sqlalchemy.exc import SQLAlchemyError
 
-from toolglot.planning.quotas import language_shares
-from toolglot.running.runs import Run
-from toolglot.running.session import Session
-from toolglot.stages import ROW_STAGES, Stage
+from toolglot.recipes.recipe import Recipe
+from toolglot.runs.planner import language_shares
+from toolglot.runs.run import Run
+from toolglot.runs.shards import Shard
+from toolglot.stages import ROW_STAGES, Stage, before
 
-# The command line listens here, for records whose `progress` maps a stage to its items done and expected.
+Progress = dict[Stage, tuple[int, int]]  # a stage's items, done and expected
+
+# The command line listens here, for records with a `progress`.
 ticks = logging.getLogger("toolglot_progress")
 
 _TICKS_PER_SAVE = 5
 
 
 @contextmanager
-def showing_progress(run: Run, session: Session) -> Iterator[None]:
-    bar = create_progress_artifact(0.0, description="Progress", _sync=True)  # type: ignore[call-arg]
+def showing_progress(progress: Callable[[], Progress], save: Callable[[], None]) -> Iterator[None]:
+    # Within a flow that is not async, Prefect's functions are not either.
+    bar = cast(UUID, create_progress_artifact(0.0, description="Progress"))
     ended = threading.Event()
 
-    def show() -> None:
-        progress = _progress(run, session)
-        shares = [
-            done / max(1, expected) for stage, (done, expected) in progress.items() if stage in ROW_STAGES
-        ]
-        update_progress_artifact(bar, 100 * sum(shares) / len(ROW_STAGES), _sync=True)  # type: ignore[call-arg, arg-type]
-
     def beat() -> None:
-        for tick in count(1):
+        for tick in itertools.count(1):
             if ended.wait(1):
                 return
-            ticks.info("", extra={"progress": _progress(run, session)})
+            ticks.info("", extra={"progress": (now := progress())})
             if tick % _TICKS_PER_SAVE == 0:
+                shares = [
+                    done / max(1, expected) for stage, (done, expected) in now.items() if stage in ROW_STAGES
+                ]
                 # The stages meet the same faults, and report them.
                 with suppress(OSError, SQLAlchemyError, httpx.HTTPError):
-                    run.spending = session.ledger.spending()
-                    run.save()
-                    show()
+                    save()
+                    update_progress_artifact(bar, 100 * sum(shares) / len(ROW_STAGES))
 
     heart = threading.Thread(target=contextvars.copy_context().run, args=[beat], daemon=True)
     heart.start()
@@ -53,18 +55,14 @@ def showing_progress(run: Run, session: Session) -> Iterator[None]:
     finally:
         ended.set()
         heart.join()
-    ticks.info("", extra={"progress": _progress(run, session)})
-    update_progress_artifact(bar, 100.0, _sync=True)  # type: ignore[call-arg, arg-type]
+    ticks.info("", extra={"progress": progress()})
+    update_progress_artifact(bar, 100.0)
 
 
-def _progress(run: Run, session: Session) -> dict[Stage, tuple[int, int]]:
-    done, progress = session.done, dict[Stage, tuple[int, int]]()
-    if done["probe"]:
-        progress["probe"] = done["probe"], run.stage("collect").kept
-    if run.stage("probe").status != "not_run":
+def progress_of(recipe: Recipe, run: Run, shards: list[Shard], done: Counter[Stage]) -> Progress:
+    progress: Progress = {"probe": (done["probe"], run.stage("collect").kept)} if done["probe"] else {}
+    for stage in ROW_STAGES if run.stage("probe").status != "not_run" else ():
         # Each reject calls for one more row from its own stage and from those before.
-        expected = sum(language_shares(session.recipe).values())
-        for stage in reversed(ROW_STAGES):
-            expected += sum(shard.rejected for shard in run.shards_of(stage))
-            progress[stage] = done[stage], max(done[stage], expected)
-    return {stage: progress[stage] for stage in ("probe", *ROW_STAGES) if stage in progress}
+        rejected = sum(shard.rejected for shard in shards if shard.stage not in before(stage))
+        progress[stage] = done[stage], max(done[stage], sum(language_shares(recipe).values()) + rejected)
+    return progress

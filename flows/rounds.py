@@ -6,24 +6,24 @@ No stage waits for another to finish. A shard moves on as soon as it can, so all
 import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
-from toolglot.checks.duplicates import DuplicateIndex
-from toolglot.checks.overlaps import benchmark_index, find_overlaps
-from toolglot.errors import ToolglotError
+from toolglot.concurrency import all_finished
+from toolglot.errors import Stopped, ToolglotError
 from toolglot.flows.dispatch import ROWS_PER_SHARD, Dispatcher
-from toolglot.models.endpoint import Stopped
-from toolglot.planning.plan import Cell, next_round
-from toolglot.planning.quotas import Planner
-from toolglot.rows import Candidate
-from toolglot.running.reports import Shortfall, StageStatus, count, top_reasons
-from toolglot.running.runs import Run
-from toolglot.running.session import all_finished
-from toolglot.running.shards import Shard, Slice
+from toolglot.planning.draws import Cell, next_round
+from toolglot.reports import AuditResult, Shortfall, StageStatus, top_reasons
+from toolglot.runs.planner import Planner
+from toolglot.runs.run import Run
+from toolglot.runs.shards import Shard, Slice, count
 from toolglot.shapes.table import SHAPES
+from toolglot.snapshots.snapshot import load_snapshot
 from toolglot.stages import Stage
 from toolglot.tasks.answer import answer
+from toolglot.tasks.audit import audit
 from toolglot.tasks.generate import generate
-from toolglot.tasks.score import audit, score
+from toolglot.tasks.score import score
 
 # A stage that has kept nothing of this many rows, in every language, will not do better on the rest.
 _FAIR_SAMPLE = 200
@@ -34,10 +34,17 @@ class _Progress:
     drawn: int = 0
     accepted: int = 0
     shards: list[Shard] = field(default_factory=list)
-    seen: DuplicateIndex = field(default_factory=DuplicateIndex)
+    generated: list[Shard] = field(default_factory=list)  # in plan order
     # Both locks are fair, so a cell's shards pass them in plan order.
     entering: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(4))
-    indexing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    ordering: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Filled(NamedTuple):
+    quotas: dict[Cell, int]
+    shortfalls: list[Shortfall]
+    audit: list[AuditResult]
+    notes: list[str]
 
 
 class Rounds:
@@ -46,11 +53,14 @@ class Rounds:
     ) -> None:
         """With `given`, only the last stage runs, on that run's shards, and nothing is topped up."""
         self._dispatcher, self._planner, self._stages, self._given = dispatcher, planner, stages, given
-        self._job, self._run = dispatcher.job, dispatcher.run
-        self.quotas = planner.quotas()
-        self._benchmarks = benchmark_index(self._job.recipe.score.keep_away_from, self._job.workspace)
+        self._job, self._audited = dispatcher.job, list[AuditResult]()
+        self._quotas = planner.quotas()
+        self._benchmarks = [
+            load_snapshot(name, self._job.root).manifest.digest
+            for name in self._job.recipe.score.keep_away_from
+        ]
         # Each language's first cell, `single` as a rule, which is the fairest test of a stage or a judge.
-        self._plainest = {cell.language: cell for cell in reversed(self.quotas) if planner.leaders(cell)}
+        self._plainest = {cell.language: cell for cell in reversed(self._quotas) if planner.leaders(cell)}
         self._cells: dict[Cell, _Progress] = {}
         self._owed: Counter[Stage] = Counter()
 
@@ -58,37 +68,37 @@ class Rounds:
         failure = self._dispatcher.failure
         if failure and failure[0] == stage:
             return "failed"
-        if self._owed[stage] or (failure and not self._run.shards_of(stage)):
+        if self._owed[stage] or (failure and not self._dispatcher.shards_of(stage)):
             return "not_run"
         return "completed" if stage in self._dispatcher.worked else "reused"
 
-    async def fill(self) -> None:
+    async def fill(self) -> Filled:
+        notes, is_answered = [], "answer" in self._stages
         try:
-            await all_finished(map(self._fill, self.quotas))
-            if "answer" in self._stages and not self._job.recipe.shapes:
-                for notes in await all_finished(map(self._make_up_with_singles, self._job.recipe.languages)):
-                    self._run.notes += notes
+            await all_finished(map(self._fill, self._quotas))
+            if is_answered and not self._job.recipe.shapes:
+                notes = await all_finished(map(self._make_up_with_singles, self._job.recipe.languages))
         except Exception as error:
             raise (self._dispatcher.failure or (None, error))[1] from None
-        self._run.audit.sort(key=lambda catch: (catch.judge, catch.language))
-        if "answer" in self._stages:
-            self._run.shortfalls = [self._shortfall(cell) for cell in self.quotas if self._lack(cell)]
+        shortfalls = [self._shortfall(cell) for cell in self._quotas if is_answered and self._lack(cell)]
+        audited = sorted(self._audited, key=lambda result: (result.judge, result.language))
+        return Filled(self._quotas, shortfalls, audited, list(chain(*notes)))
 
     def _lack(self, cell: Cell) -> int:
-        return max(0, self.quotas[cell] - self._cells[cell].accepted)
+        return max(0, self._quotas[cell] - self._cells[cell].accepted)
 
     async def _make_up_with_singles(self, language: str) -> list[str]:
         """The default mix promises rows, not shapes. Returns notes on what was made up for."""
         single = Cell(language, "single")
         short = [
-            cell for cell in self.quotas if cell.language == language and cell != single and self._lack(cell)
+            cell for cell in self._quotas if cell.language == language and cell != single and self._lack(cell)
         ]
         if not short:
             return []
         notes = [f"{self._shortfall(cell)}. Single rows take their place." for cell in short]
         for cell in short:
-            self.quotas[single] = self.quotas.get(single, 0) + self._lack(cell)
-            self.quotas[cell] = self._cells[cell].accepted
+            self._quotas[single] = self._quotas.get(single, 0) + self._lack(cell)
+            self._quotas[cell] = self._cells[cell].accepted
         await self._fill(single)
         return [] if self._lack(single) else notes
 
@@ -109,7 +119,7 @@ class Rounds:
             progress.drawn = max((slice.stop for slice in slices), default=0)
             return sorted(slices, key=lambda slice: slice.start)
         first = progress.drawn
-        recipe, quota = self._job.recipe, self.quotas[cell]
+        recipe, quota = self._job.recipe, self._quotas[cell]
         progress.drawn += next_round(
             quota, first, progress.accepted, recipe.max_attempts, is_serial=recipe.is_serial
         )
@@ -121,16 +131,15 @@ class Rounds:
     async def _carry(self, slice: Slice, progress: _Progress) -> None:
         """Take one slice through the stages."""
         generating = asyncio.ensure_future(self._generate(slice, progress))
-        async with progress.indexing:
+        async with progress.ordering:
             generated = self._finished(await generating, progress)
-            if "score" not in self._stages:
-                return
-            candidates = generated.read(self._job.workspace, Candidate)
-            overlaps = await asyncio.to_thread(find_overlaps, candidates, progress.seen, self._benchmarks)
-        inputs = [generated.content, overlaps]
-        scoring = self._dispatcher.shard(
-            "score", score, slice, inputs, generated=generated, overlaps=overlaps
-        )
+            progress.generated.append(generated)
+            # A duplicate is nearly an earlier candidate of its cell, so all those are inputs too.
+            inputs = [self._benchmarks, [shard.content for shard in progress.generated]]
+            folders = [shard.folder for shard in progress.generated]
+        if "score" not in self._stages:
+            return
+        scoring = self._dispatcher.shard("score", score, slice, inputs, generated=folders)
         scored = self._finished(await scoring, progress)
         await all_finished([self._answer(slice, scored, progress), self._audit(slice, generated)])
 
@@ -146,10 +155,10 @@ class Rounds:
     async def _audit(self, slice: Slice, generated: Shard) -> None:
         is_first = not slice.start and self._plainest.get(slice.language) == (slice.language, slice.shape)
         if self._job.recipe.score.audit and is_first:
-            catches = await self._dispatcher.submit(
+            auditing = self._dispatcher.submit(
                 "score", audit, 1, language=slice.language, generated=generated
             )
-            self._run.audit += catches
+            self._audited.extend(await auditing)
 
     def _finished(self, shard: Shard, progress: _Progress) -> Shard:
         progress.shards.append(shard)
@@ -159,7 +168,7 @@ class Rounds:
         return shard
 
     def _stop_if_hopeless(self, stage: Stage) -> None:
-        shards = self._run.shards_of(stage)
+        shards = self._dispatcher.shards_of(stage)
         seen, tried = (
             count(shards),
             {(s.slice.language, s.slice.shape) for s in shards if s.slice and s.rejected},
@@ -180,4 +189,4 @@ class Rounds:
             )
         else:
             cause = f"this shape needs {SHAPES[cell.shape].needs}"
-        return Shortfall(**cell._asdict(), wanted=self.quotas[cell], made=progress.accepted, cause=cause)
+        return Shortfall(**cell._asdict(), wanted=self._quotas[cell], made=progress.accepted, cause=cause)

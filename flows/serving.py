@@ -21,7 +21,7 @@ from toolglot.flows.build import build_dataset
 from toolglot.flows.housekeeping import bury_killed_runs, mark_crashed, runs_of
 from toolglot.recipes.loading import load_recipe
 from toolglot.recipes.recipe import Recipe
-from toolglot.running.runs import runs_in
+from toolglot.runs.run import runs_in
 from toolglot.storage.workspace import Workspace
 
 log = logging.getLogger(__name__)

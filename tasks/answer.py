@@ -1,40 +1,47 @@
 """answer: have the solver make the calls blind, run them, and word the reply."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from toolglot.authoring.results import Results
-from toolglot.authoring.solver import Solver
-from toolglot.planning.quotas import Planner
-from toolglot.records import Reason, Rejected
+from toolglot.rejects import Reason, Rejected
+from toolglot.roles.results import Results
+from toolglot.roles.solver import Solver
 from toolglot.rows import Candidate, Row
-from toolglot.running.job import Job
-from toolglot.running.session import Session, session_for
-from toolglot.running.shards import Shard, Slice, write_shard
+from toolglot.runs.job import Job
+from toolglot.runs.planner import Planner
+from toolglot.runs.runtime import Runtime, runtime_for
+from toolglot.runs.shards import Shard, Slice, write_shard
 
 
 @task(name="answer", task_run_name="answer {slice}", cache_policy=NO_CACHE)
 def answer(job: Job, probed: Shard, slice: Slice, fingerprint: str, scored: Shard) -> Shard:
-    session = session_for(job)
-    step = partial(solve, session, session.planner(probed))
-    outcomes = session.each("answer", scored.read(job.workspace, Candidate), step)
+    runtime = runtime_for(job)
+    step = answering_step(job, runtime, runtime.planner(probed))
+    outcomes = runtime.each("answer", scored.read(job.workspace, Candidate), step)
     return write_shard(job, "answer", fingerprint, outcomes, Row, slice)
 
 
-async def solve(session: Session, planner: Planner, candidate: Candidate) -> Row:
-    settings = session.recipe.answer
-    results = Results(
+def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Candidate], Awaitable[Row]]:
+    recipe, model = job.recipe, partial(runtime.models.get, stage="answer")
+    results = Results(planner.toolbox, runtime.responses, model("writer"), recipe.answer.max_result_chars)
+    judges = list(map(model, recipe.judge_roles)) if recipe.score.filter else []
+    solver = Solver(
+        model("solver"),
+        judges,
         planner.toolbox,
-        session.recorder,
-        simulator=session.model("writer", "answer"),
-        testers=session.judges("answer") if session.recipe.score.filter else [],
-        max_chars=settings.max_result_chars,
+        planner.pool,
+        planner.search,
+        results,
+        recipe.answer.distractors,
     )
-    row = await Solver(session.model("solver", "answer"), planner, results, settings.distractors).solve(
-        candidate
-    )
-    if refusal := session.job.reviews.refusal(row.id, row.messages):
-        raise Rejected(Reason.REVIEWED, refusal.note or "a reviewer rejected it")
-    return row
+
+    async def step(candidate: Candidate) -> Row:
+        row = await solver.solve(candidate)
+        if refusal := job.reviews.refusal(row.id, row.messages):
+            raise Rejected(Reason.REVIEWED, refusal.note or "a reviewer rejected it")
+        return row
+
+    return step

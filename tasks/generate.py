@@ -1,28 +1,31 @@
-"""generate: have the writer compose a query, with the calls that it intends, for each place in the plan."""
+"""generate: have the writer compose a conversation, with the calls that it intends, for each place in the plan."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from toolglot.authoring.writer import write_candidate
-from toolglot.planning.plan import Cell, Draw
-from toolglot.planning.quotas import Planner
+from toolglot.planning.draws import Cell, Draw
+from toolglot.roles.writer import write_candidate
 from toolglot.rows import Candidate
-from toolglot.running.job import Job
-from toolglot.running.session import Session, session_for
-from toolglot.running.shards import Shard, Slice, write_shard
+from toolglot.runs.job import Job
+from toolglot.runs.planner import Planner
+from toolglot.runs.runtime import Runtime, runtime_for
+from toolglot.runs.shards import Shard, Slice, write_shard
 
 
 @task(name="generate", task_run_name="generate {slice}", cache_policy=NO_CACHE)
 def generate(job: Job, probed: Shard, slice: Slice, fingerprint: str) -> Shard:
-    session = session_for(job)
-    planner = session.planner(probed)
+    runtime = runtime_for(job)
+    planner = runtime.planner(probed)
     draws = planner.plan(Cell(slice.language, slice.shape)).draws(slice.start, slice.stop)
-    outcomes = session.each("generate", draws, partial(write, session, planner))
+    outcomes = runtime.each("generate", draws, writing_step(job, runtime, planner, slice.language))
     return write_shard(job, "generate", fingerprint, outcomes, Candidate, slice)
 
 
-async def write(session: Session, planner: Planner, draw: Draw) -> Candidate:
-    writer = session.model(session.recipe.writer_name(draw.language), "generate")
-    return await write_candidate(writer, planner.pool(draw.language), draw, session.recipe.today)
+def writing_step(
+    job: Job, runtime: Runtime, planner: Planner, language: str
+) -> Callable[[Draw], Awaitable[Candidate]]:
+    writer = runtime.models.get(job.recipe.writer_name(language), "generate")
+    return partial(write_candidate, writer, planner.pool(language), today=job.recipe.today)

@@ -5,31 +5,31 @@ from prefect.cache_policies import NO_CACHE
 
 from toolglot.canonical import digest
 from toolglot.planning.toolbox import UsableTool
+from toolglot.probes import Probe
 from toolglot.probing.prober import probe_tools
-from toolglot.probing.records import Probe
 from toolglot.recipes.recipe import Recipe
-from toolglot.records import Reason, Reject
-from toolglot.running.job import Job
-from toolglot.running.session import session_for
-from toolglot.running.shards import Shard, write_shard
+from toolglot.rejects import Reason, Reject
+from toolglot.runs.job import Job
+from toolglot.runs.runtime import runtime_for
+from toolglot.runs.shards import Shard, write_shard
 from toolglot.tools import Tool, Verdict
 
 
 @task(name="probe", task_run_name="probe", cache_policy=NO_CACHE)
 def probe(job: Job, collected: Shard, fresh: bool) -> Shard:
-    session = session_for(job)
+    runtime = runtime_for(job)
     tools = list(collected.read(job.workspace, Tool))
     probing = probe_tools(
         tools,
-        session.caller,
-        session.history,
+        runtime.apis.executors,
+        runtime.history,
         job.recipe.probe,
-        session.model("writer", "probe"),
+        runtime.models.get("writer", "probe"),
         fresh=fresh,
-        on_progress=lambda: session.done.update(["probe"]),
+        on_progress=lambda: runtime.done.update(["probe"]),
     )
-    outcomes = [outcome(job.recipe, *pair) for pair in zip(tools, session.run(probing), strict=True)]
-    content = digest([digest(kept.shaping) for kept in outcomes if isinstance(kept, UsableTool)])
+    outcomes = [outcome(job.recipe, *pair) for pair in zip(tools, runtime.run(probing), strict=True)]
+    content = digest([digest(kept.content) for kept in outcomes if isinstance(kept, UsableTool)])
     return write_shard(job, "probe", job.run, outcomes, UsableTool, content=content)
 
 

@@ -10,22 +10,22 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from toolglot.errors import Dropped, ToolglotError
-from toolglot.imports.blending import blended
-from toolglot.planning.toolbox import UsableTool
-from toolglot.recipes.recipe import Split
-from toolglot.records import Reason, Reject
-from toolglot.running.job import Job
-from toolglot.running.reports import Count, StageReport, count, top_reasons
-from toolglot.running.runs import Run
-from toolglot.running.session import session_for
-from toolglot.running.shards import REJECTS, Shard
+from toolglot.importers.blending import blended
+from toolglot.planning.draws import Cell
+from toolglot.planning.toolbox import UsableTool, held_out
+from toolglot.rejects import Reason, Reject
+from toolglot.reports import Count, StageReport, top_reasons
+from toolglot.runs.job import Job
+from toolglot.runs.provenance import provenance_of
+from toolglot.runs.recorder import NewSnapshot
+from toolglot.runs.run import Run
+from toolglot.runs.shards import REJECTS, Shard, count
 from toolglot.snapshots.manifest import ListedTool
-from toolglot.snapshots.provenance import provenance_of
 from toolglot.snapshots.publishing import publish
-from toolglot.snapshots.snapshot import Snapshot, latest_snapshot
+from toolglot.snapshots.snapshot import latest_snapshot
 from toolglot.snapshots.writing import Contents, add_version
 from toolglot.stages import ROW_STAGES
-from toolglot.storage.tables import read_dicts, read_table, to_table
+from toolglot.storage.parquet import read_dicts, read_table, to_table
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +34,7 @@ Taken = list[tuple[Shard, int]]
 
 
 @task(name="snapshot", task_run_name="snapshot", cache_policy=NO_CACHE)
-def snapshot(job: Job, run: Run, quotas: dict[tuple[str, str], int], accept_drop: bool) -> Run:
-    """Returns the run, with its snapshot."""
+def snapshot(job: Job, run: Run, quotas: dict[Cell, int], accept_drop: bool) -> NewSnapshot:
     taken = _first_rows(run.shards_of("answer"), quotas)
     report = _report(taken)
     if not report.kept:
@@ -50,7 +49,7 @@ def snapshot(job: Job, run: Run, quotas: dict[tuple[str, str], int], accept_drop
     total = report.kept + sum(blend.count for blend in blends)
     if not accept_drop:
         guard_against_drop(job, "rows", total)
-    run = run.model_copy(update={"rows": total, "stages": [*run.stages[:-1], report]})
+    run = run.model_copy(update={"stages": [*run.stages[:-1], report]})
     tools = list(_listed_tools(job, run.shards_of("probe")[0]))
     contents = Contents(
         rows=lambda columns: chain(_rows(job, taken, columns), *(blend.rows(columns) for blend in blends)),
@@ -65,31 +64,10 @@ def snapshot(job: Job, run: Run, quotas: dict[tuple[str, str], int], accept_drop
         log.info(
             "Published to %s", publish(written, target.url, public=target.public, responses=target.responses)
         )
-    change = written.manifest.change if is_new else None
-    notes = [*run.notes, *_note_on_split(recipe.split, written)]
-    return run.model_copy(
-        update={
-            "version": written.manifest.version,
-            "unchanged": not is_new,
-            "change": change,
-            "notes": notes,
-        }
-    )
+    return NewSnapshot(report, written, is_new)
 
 
-def _note_on_split(split: Split, written: Snapshot) -> Iterator[str]:
-    if split.by == "row" or not split.test_share:
-        return
-    advice = 'With few tools, raise split.test_share or set split.by = "row".'
-    if "test" not in written.splits:
-        yield f"There is no test split, as no row is of a held-out tool. {advice}"
-        return
-    tested = set(written.to_arrow("test", ["shape"])["shape"].unique().to_pylist())
-    if lacking := [shape for shape in written.manifest.counts["shape"] if shape not in tested]:
-        yield f"The test split has no row of these shapes: {', '.join(lacking)}. {advice}"
-
-
-def _first_rows(answered: list[Shard], quotas: dict[tuple[str, str], int]) -> Taken:
+def _first_rows(answered: list[Shard], quotas: dict[Cell, int]) -> Taken:
     room, taken = dict(quotas), []
     for cell in quotas:
         own = {s.slice.start: s for s in answered if s.slice and (s.slice.language, s.slice.shape) == cell}
@@ -129,9 +107,10 @@ def _rows(job: Job, taken: Taken, columns: list[str] | None) -> Iterator[pa.Tabl
 
 
 def _listed_tools(job: Job, probed: Shard) -> Iterator[ListedTool]:
-    held_out = session_for(job).planner(probed).toolbox.held_out
-    for usable in probed.read(job.workspace, UsableTool):
-        side = "test" if usable.tool.name in held_out else "train"
+    every = list(probed.read(job.workspace, UsableTool))
+    tested = held_out([usable.tool.name for usable in every], job.recipe.split, job.recipe.seed)
+    for usable in every:
+        side = "test" if usable.tool.name in tested else "train"
         yield ListedTool(
             **dict(usable.tool),
             **usable.probe.model_dump(

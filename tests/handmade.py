@@ -1,12 +1,12 @@
 """Small snapshots that are written directly, without a build."""
 
-from toolglot.conversation import call_id, calling, returned, said
-from toolglot.records import Reject
-from toolglot.rows import Call, Row
+from toolglot.conversation import Call, call_id, call_message, result_message, text_message
+from toolglot.rejects import Reject
+from toolglot.rows import Row
+from toolglot.shapes.assembly import assemble_row
 from toolglot.snapshots.manifest import ListedTool, Provenance
 from toolglot.snapshots.writing import Contents, add_version
-from toolglot.storage.tables import to_table
-from toolglot.structure import assemble_row
+from toolglot.storage.parquet import to_table
 
 
 def tool(name="weather", properties=None, required=("city",), **fields):
@@ -28,14 +28,18 @@ def row(
     id, query="Weather in Oslo?", calls=None, tools=(WEATHER,), result=None, reply="It is mild.", **columns
 ):
     calls = [call()] if calls is None else calls
-    made = [calling(calls), *(returned(one, result or {"celsius": 12}) for one in calls)] if calls else []
+    made = (
+        [call_message(calls), *(result_message(one, result or {"celsius": 12}) for one in calls)]
+        if calls
+        else []
+    )
     defaults = {
         "language": "en",
         "country": "NO",
         "category": "weather",
         "shape": "single",
         "thought": None,
-        "messages": [said("user", query), *made, said("assistant", reply)],
+        "messages": [text_message("user", query), *made, text_message("assistant", reply)],
         "verification": "executed",
         "split": "train",
         "language_checked": True,

@@ -8,14 +8,12 @@ import subprocess
 import sys
 import sysconfig
 import zipfile
-from typing import get_args
 
 import pytest
 from harness import ROOT, rows_of, write_recipe
 
 from toolglot import load_snapshot
-from toolglot.recipes.recipe import ShapeName
-from toolglot.records import Reason
+from toolglot.rejects import Reason
 from toolglot.rows import Row
 from toolglot.shapes.table import SHAPES
 
@@ -26,7 +24,6 @@ def test_the_references_are_generated_from_todays_code():
 
 
 def test_the_docs_name_every_column_reason_and_shape_and_their_links_lead_somewhere():
-    assert tuple(SHAPES) == get_args(ShapeName)
     for page, names in {"snapshots.md": Row.model_fields, "rows.md": [*Reason, *SHAPES]}.items():
         assert [name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()] == []
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:

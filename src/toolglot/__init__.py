@@ -5,23 +5,41 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from toolglot.api import build
-    from toolglot.checks.language import is_language
     from toolglot.errors import ToolglotError
+    from toolglot.evaluation.evaluating import evaluate
+    from toolglot.exports.exporting import export
+    from toolglot.languages.detection import is_language
     from toolglot.recipes.recipe import Recipe
-    from toolglot.running.runs import Run, RunFailed
+    from toolglot.runs.run import Run, RunFailed
+    from toolglot.snapshots.diffing import diff
     from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 
-__all__ = ["Recipe", "Run", "RunFailed", "Snapshot", "ToolglotError", "build", "is_language", "load_snapshot"]
+__all__ = [
+    "Recipe",
+    "Run",
+    "RunFailed",
+    "Snapshot",
+    "ToolglotError",
+    "build",
+    "diff",
+    "evaluate",
+    "export",
+    "is_language",
+    "load_snapshot",
+]
 
 # Loaded on first use, so that `toolglot --help` stays quick.
 _HOMES = {
     "Recipe": "recipes.recipe",
-    "Run": "running.runs",
-    "RunFailed": "running.runs",
+    "Run": "runs.run",
+    "RunFailed": "runs.run",
     "Snapshot": "snapshots.snapshot",
     "ToolglotError": "errors",
     "build": "api",
-    "is_language": "checks.language",
+    "diff": "snapshots.diffing",
+    "evaluate": "evaluation.evaluating",
+    "export": "exports.exporting",
+    "is_language": "languages.detection",
     "load_snapshot": "snapshots.snapshot",
 }
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from toolglot.flows.launching import launch
 from toolglot.recipes.loading import anchored, recipe_path
 from toolglot.recipes.recipe import Recipe
-from toolglot.running.request import Request
-from toolglot.running.runs import Run
+from toolglot.runs.request import BuildRequest
+from toolglot.runs.run import Run
 from toolglot.stages import Stage
 from toolglot.storage.files import write_text
 from toolglot.storage.workspace import Workspace
@@ -30,4 +30,4 @@ def build(
         write_text(path, anchored(recipe, Path.cwd()).model_dump_json(indent=1))
     else:
         path = recipe_path(Path(recipe) if recipe else None)
-    return launch(Request(recipe=str(path), workspace=str(root), until=until, accept_drop=accept_drop))
+    return launch(BuildRequest(recipe=str(path), workspace=str(root), until=until, accept_drop=accept_drop))

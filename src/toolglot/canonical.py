@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
 
+T = TypeVar("T")
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
@@ -47,3 +49,7 @@ def digest(*parts: Json) -> str:
 def stable_number(*parts: Json) -> int:
     """A 64-bit number that depends on the parts alone."""
     return int(digest(*parts)[:16], 16)
+
+
+def pick(options: Sequence[T], *parts: object) -> T:
+    return options[stable_number(*parts) % len(options)]

@@ -1,12 +1,39 @@
-"""Chat messages with tool calls, as rows hold them and as servers take them."""
+"""Chat messages with tool calls, typed by role. Rows hold them as they are here."""
 
 import json
-from collections.abc import Iterator
+from typing import Literal, NotRequired, TypedDict, cast
+
+from pydantic import Field
 
 from toolglot.canonical import Json, JsonObject, digest, to_json
-from toolglot.rows import Call
+from toolglot.records import Record
+from toolglot.tools import SEARCH
 
-SEARCH = "search_tools"
+
+class SystemMessage(TypedDict):
+    role: Literal["system"]
+    content: str
+
+
+class UserMessage(TypedDict):
+    role: Literal["user"]
+    content: str
+
+
+class AssistantMessage(TypedDict):
+    role: Literal["assistant"]
+    content: str
+    tool_calls: NotRequired[list[JsonObject]]
+
+
+class ToolMessage(TypedDict):
+    role: Literal["tool"]
+    tool_call_id: str
+    name: str
+    content: str
+
+
+Message = SystemMessage | UserMessage | AssistantMessage | ToolMessage
 
 
 def call_id(row: str, label: object) -> str:
@@ -14,61 +41,69 @@ def call_id(row: str, label: object) -> str:
     return digest(row, label)[:9]
 
 
-def said(role: str, text: str) -> JsonObject:
-    return {"role": role, "content": text}
+class Dependency(Record):
+    """An argument whose value is found at `pointer` in the result of the earlier `call`."""
+
+    argument: str
+    call: str
+    pointer: str
 
 
-def calling(calls: list[Call]) -> JsonObject:
+class Call(Record):
+    id: str
+    app: str
+    name: str
+    arguments: JsonObject
+    depends_on: list[Dependency] = []
+    # Other values that an imported dataset accepts, by argument. None means that it may be left out.
+    accepted: dict[str, list[Json]] = Field(default={}, exclude_if=lambda accepted: not accepted)
+    # An imported call may work on what an earlier one left behind, though no argument comes from it.
+    after: str | None = Field(default=None, exclude_if=lambda after: after is None)
+
+    @property
+    def needs(self) -> set[str]:
+        """The ids of the calls that must come before it."""
+        return {dependency.call for dependency in self.depends_on} | ({self.after} if self.after else set())
+
+    @property
+    def is_search(self) -> bool:
+        return self.name == SEARCH
+
+
+def text_message(role: str, text: str) -> Message:
+    return cast(Message, {"role": role, "content": text})
+
+
+def call_message(calls: list[Call], text: str = "") -> AssistantMessage:
     listed = [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
         for call in calls
     ]
-    return {"role": "assistant", "content": "", "tool_calls": listed}
+    return {"role": "assistant", "content": text, "tool_calls": listed}
 
 
-def returned(call: Call, result: Json) -> JsonObject:
+def result_message(call: Call, result: Json) -> ToolMessage:
     return {"role": "tool", "tool_call_id": call.id, "name": call.name, "content": to_json(result)}
 
 
-def on_the_wire(message: JsonObject) -> JsonObject:
-    """The message in OpenAI's format, where arguments are a string and a result has no name."""
-    if message["role"] == "tool":
-        return {name: value for name, value in message.items() if name != "name"}
-    if "tool_calls" not in message:
-        return message
+def calls_in(message: Message) -> list[JsonObject]:
+    return message.get("tool_calls", []) if message["role"] == "assistant" else []
+
+
+def user_texts(messages: list[Message]) -> list[str]:
+    return [message["content"] for message in messages if message["role"] == "user"]
+
+
+def results_in(messages: list[Message]) -> dict[str, Json]:
+    """The recorded result of each call, by its id."""
+    return {m["tool_call_id"]: json.loads(m["content"]) for m in messages if m["role"] == "tool"}
+
+
+def to_openai(message: Message) -> JsonObject:
+    """The message as servers take it: arguments are a string, and a result has no name."""
+    sent = {key: value for key, value in message.items() if key != "name"}
     listed = [
         call | {"function": call["function"] | {"arguments": to_json(call["function"]["arguments"])}}
-        for call in message["tool_calls"]
+        for call in calls_in(message)
     ]
-    return message | {"content": message["content"] or None, "tool_calls": listed}
-
-
-def results_in(messages: list[JsonObject]) -> dict[str, Json]:
-    """The recorded result of each call, by its id."""
-    return {
-        message["tool_call_id"]: json.loads(message["content"])
-        for message in messages
-        if message["role"] == "tool"
-    }
-
-
-def at_pointer(value: Json, pointer: str) -> Json:
-    """Follow a JSON Pointer. Raises LookupError where it leads nowhere."""
-    for part in pointer.split("/")[1:]:
-        key = part.replace("~1", "/").replace("~0", "~")
-        if isinstance(value, dict):
-            value = value[key]
-        elif isinstance(value, list) and key.isdecimal():
-            value = value[int(key)]
-        else:
-            raise LookupError(pointer)
-    return value
-
-
-def leaves(value: Json) -> Iterator[str | float | bool]:
-    """Every string, number and boolean in a JSON value."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    elif value is not None:
-        yield value
+    return sent | {"content": message["content"] or None, "tool_calls": listed} if listed else sent

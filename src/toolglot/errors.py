@@ -23,3 +23,7 @@ class Damaged(ToolglotError):
 
 class Dropped(ToolglotError):
     """The dataset would shrink. Find out why, or accept the drop."""
+
+
+class Stopped(Exception):
+    """The run is ending for another reason, so this request was not sent."""

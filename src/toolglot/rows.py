@@ -1,40 +1,19 @@
 """A candidate on its way through the stages, and the row that it becomes."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import GetPydanticSchema
 
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import JsonObject, digest
+from toolglot.conversation import Call, Message
 from toolglot.records import Record
 
 Verification = Literal["executed", "simulated", "schema", "imported"]
-Side = Literal["train", "test"]
+SplitName = Literal["train", "test"]
+Expectation = Literal["call", "ask", "decline"]
+# Stored as they come, since an imported dataset may have roles of its own.
+StoredMessage = Annotated[Message, GetPydanticSchema(lambda _, schema_of: schema_of(JsonObject))]
 CRITERIA = ("relevance", "practicality", "fluency", "clarity", "specificity")
-
-
-class Dependency(Record):
-    """An argument whose value is found at `pointer` in the result of the earlier `call`."""
-
-    argument: str
-    call: str
-    pointer: str
-
-
-class Call(Record):
-    id: str
-    app: str
-    name: str
-    arguments: JsonObject
-    depends_on: list[Dependency] = []
-    # Other values that an imported dataset accepts, by argument. None means that it may be left out.
-    accepted: dict[str, list[Json]] = Field(default={}, exclude_if=lambda accepted: not accepted)
-    # An imported call may work on what an earlier one left behind, though no argument comes from it.
-    after: str | None = Field(default=None, exclude_if=lambda after: after is None)
-
-    @property
-    def needs(self) -> set[str]:
-        """The ids of the calls that must come before it."""
-        return {dependency.call for dependency in self.depends_on} | ({self.after} if self.after else set())
 
 
 class Score(Record):
@@ -48,38 +27,66 @@ class Score(Record):
     reason: str
 
     @property
-    def marks(self) -> list[int]:
+    def values(self) -> list[int]:
         return [getattr(self, criterion) for criterion in CRITERIA]
 
+    @property
+    def mean(self) -> float:
+        return sum(self.values) / len(CRITERIA)
+
     def passes(self, threshold: float, floor: int) -> bool:
-        return sum(self.marks) / len(CRITERIA) >= threshold and min(self.marks) >= min(floor, int(threshold))
+        return self.mean >= threshold and min(self.values) >= min(floor, int(threshold))
+
+
+class Turn(Record):
+    """What the user says, and what the assistant should do about it."""
+
+    text: str
+    expects: Expectation = "call"
+    # The calls that serve it. Where the assistant should decline, their tools are not offered.
+    calls: list[Call] = []
+    missing: str | None = None  # the argument to ask for, which the next turn gives
 
 
 class Candidate(Record):
-    """A query and the calls that its writer intends. Dependent arguments have no value yet."""
+    """A conversation as its writer intends it. Dependent arguments have no value yet."""
 
     id: str
     language: str
     shape: str
     tool: str  # the leading one
-    split: Side
-    query: str
-    calls: list[Call]
+    split: SplitName
+    turns: list[Turn]
     thought: str | None = None
     system: str | None = None
-    follow_up: str | None = None  # the user's second turn, which gives the withheld value
-    withheld: str | None = None
+    rivals: list[str] = []  # tools that are offered too, and must not be called
+    searches: int = 0  # the fewest tool searches; with any, only the search is offered
     language_checked: bool = False
     scores: list[Score] = []
 
     @property
+    def query(self) -> str:
+        return self.turns[0].text
+
+    @property
     def spoken(self) -> str:
         """All that the user says."""
-        return f"{self.query}\n{self.follow_up}" if self.follow_up else self.query
+        return "\n".join(turn.text for turn in self.turns)
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    def with_query(self, query: str) -> "Candidate":
+        first, *later = self.turns
+        return self.model_copy(update={"turns": [first.model_copy(update={"text": query}), *later]})
 
 
 class Row(Record):
-    """One row of a snapshot, generated or imported. The columns are described in docs/snapshots.md."""
+    """One row of a snapshot, generated or imported. The columns are described in docs/snapshots.md.
+
+    A column that is added needs a default, which stands for it in the snapshots written before.
+    """
 
     id: str
     language: str
@@ -89,7 +96,7 @@ class Row(Record):
     query: str
     thought: str | None
     tools: list[JsonObject]
-    messages: list[JsonObject]
+    messages: list[StoredMessage]
     calls: list[Call]
     verification: Verification
     split: str
@@ -101,3 +108,10 @@ class Row(Record):
     scores: list[Score]
     source: str
     digest: str = ""  # of all the other columns
+
+    def with_digest(self) -> Self:
+        """A column at its default is left out, so that adding one changes no row's digest."""
+        unset = {
+            name for name, field in type(self).model_fields.items() if getattr(self, name) == field.default
+        }
+        return self.model_copy(update={"digest": digest(self.model_dump_json(exclude=unset | {"digest"}))})

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal
+from functools import lru_cache
+
+import httpx
+from pydantic import ConfigDict
 
 from toolglot.canonical import JsonObject
+from toolglot.operations import Effect, Operation
 from toolglot.records import Record
 
 # The sandbox's address in tools, keys and snapshots. Its real port is put in only when connecting.
 SANDBOX_ORIGIN = "http://sandbox.localhost"
+GLOBAL, OTHER = "global", "other"  # the country and the category of a tool that has none
+SEARCH = "search_tools"
 
 
 class Verdict(StrEnum):
@@ -20,53 +26,10 @@ class Verdict(StrEnum):
     NOT_PROBED = "not_probed"
 
 
-class Binding(Record):
-    """How one argument travels. `field` is a field of the body, and `body` is the whole of it."""
-
-    argument: str
-    name: str
-    location: Literal["path", "query", "header", "cookie", "field", "body"]
-    style: Literal[
-        "simple",
-        "label",
-        "matrix",
-        "form",
-        "spaceDelimited",
-        "pipeDelimited",
-        "tabDelimited",
-        "deepObject",
-        "json",
-    ] = "form"
-    explode: bool = True
-
-
-class KeyPlace(Record):
-    """Where an API wants its key."""
-
-    location: Literal["query", "header", "cookie"]
-    name: str
-
-
-class Operation(Record):
-    """The HTTP request behind a tool. `path` may hold `{name}` slots and a fixed query string."""
-
-    method: str
-    base_url: str | None
-    path: str
-    bindings: list[Binding] = []
-    body_type: str | None = None
-    response_types: list[str] = []
-    response_schema: JsonObject | None = None
-    key_place: KeyPlace | None = None
-    secured: bool = False
-
-    @property
-    def url(self) -> str:
-        return (self.base_url or "").rstrip("/") + self.path
-
-
 class Example(Record):
     """Arguments that are documented to work, perhaps with a query for them, a thought and a reply."""
+
+    model_config = ConfigDict(extra="forbid")  # people write these into their specs
 
     arguments: JsonObject = {}
     language: str | None = None
@@ -94,6 +57,19 @@ class Tool(Record):
     model_written: list[str] = []
 
     @property
+    def executor(self) -> str | None:
+        """The name of the executor that runs it."""
+        return self.operation.executor if self.operation else None
+
+    @property
+    def server(self) -> httpx.URL:
+        return _parsed((self.operation and self.operation.base_url) or "")
+
+    @property
+    def effect(self) -> Effect:
+        return self.operation.effect if self.operation else "write"
+
+    @property
     def definition(self) -> JsonObject:
         """What a model is offered."""
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
@@ -103,3 +79,28 @@ class Tool(Record):
 def sources_of(tools: Iterable[Tool]) -> str:
     """The tools' sources as the cache records them: one a line."""
     return "\n".join(sorted({tool.source for tool in tools}))
+
+
+SEARCH_TOOL = Tool(
+    name=SEARCH,
+    description="Find tools for one task, in any language. The tools that it returns can then be called.",
+    parameters={
+        "type": "object",
+        "properties": {"keywords": {"type": "string", "description": "What the tool should do."}},
+        "required": ["keywords"],
+    },
+    app="tool search",
+)
+
+
+def search_result(found: list[Tool]) -> JsonObject:
+    return {"tools": [tool.definition["function"] for tool in found]}
+
+
+@lru_cache(maxsize=4096)
+def _parsed(url: str) -> httpx.URL:
+    """Empty where it is not valid."""
+    try:
+        return httpx.URL(url)
+    except (httpx.InvalidURL, ValueError):
+        return httpx.URL()

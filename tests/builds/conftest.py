@@ -3,7 +3,7 @@ from harness import write_recipe
 
 from toolglot import RunFailed
 from toolglot.flows.launching import launch
-from toolglot.running.request import Request
+from toolglot.runs.request import BuildRequest
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def build(workspace, prefect_url, monkeypatch):
 
     def run(recipe, workspace=workspace, **options):
         try:
-            return launch(Request(recipe=str(recipe), workspace=str(workspace), **options))
+            return launch(BuildRequest(recipe=str(recipe), workspace=str(workspace), **options))
         except RunFailed as failure:
             return failure.run
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from toolglot.storage.cache import Cache, Entry
+from toolglot.storage.cache import Cache, CacheEntry
 from toolglot.storage.database import open_database
 
 
@@ -24,14 +24,14 @@ def together(serve, items):
 def test_callers_that_store_together_agree_on_the_first_value(database):
     cache = Cache(database)
     cache.put("old", "earlier")
-    entries = [Entry("new", 1), Entry("old", 2), Entry("new", 3), Entry("other", 4)]
+    entries = [CacheEntry("new", 1), CacheEntry("old", 2), CacheEntry("new", 3), CacheEntry("other", 4)]
     assert together(cache.store, entries) == [1, "earlier", 1, 4]
     assert together(cache.fetch, ["other", "none", "new", "old", "new"]) == [4, None, 1, "earlier", 1]
 
 
 def test_a_batch_may_be_larger_than_one_statement(database):
     cache, numbers = Cache(database), list(range(2500))
-    together(cache.store, [Entry(str(number), number) for number in numbers])
+    together(cache.store, [CacheEntry(str(number), number) for number in numbers])
     assert together(cache.fetch, map(str, numbers)) == numbers
 
 
@@ -39,7 +39,7 @@ def test_a_failed_statement_fails_each_of_its_callers(database):
     cache = Cache(database)
     with database.connect() as connection:
         connection.exec_driver_sql("DROP TABLE cache")
-    outcomes = together(cache.store, [Entry("one", 1), Entry("two", 2)])
+    outcomes = together(cache.store, [CacheEntry("one", 1), CacheEntry("two", 2)])
     assert [isinstance(outcome, DBAPIError) for outcome in outcomes] == [True, True]
 
 
@@ -47,7 +47,7 @@ def test_a_reply_is_stored_even_if_its_caller_is_cancelled(database):
     cache = Cache(database)
 
     async def store():
-        cache.store(Entry("paid", 1)).cancel()
-        return await cache.store(Entry("next", 2))
+        cache.store(CacheEntry("paid", 1)).cancel()
+        return await cache.store(CacheEntry("next", 2))
 
     assert (asyncio.run(store()), cache.get("paid")) == (2, 1)

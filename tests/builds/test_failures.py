@@ -14,7 +14,7 @@ import pytest
 from harness import DROP, Loopback, ModelServer, command, rows_of, wait_for
 
 from toolglot import load_snapshot
-from toolglot.running.runs import runs_in
+from toolglot.runs.run import runs_in
 from toolglot.snapshots.verifying import faults_in
 from toolglot.storage.workspace import Workspace
 

@@ -11,14 +11,14 @@ from harness import rows_of
 from pydantic import BaseModel
 
 from toolglot.errors import ToolglotError
+from toolglot.models.completions import read_completion, read_json
 from toolglot.models.limiter import Limiter
-from toolglot.models.model import Question
-from toolglot.models.replies import read_json, read_reply
+from toolglot.models.requests import ChatRequest
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
-from toolglot.records import Rejected
-from toolglot.running.job import Job
-from toolglot.running.session import Session
+from toolglot.rejects import Rejected
+from toolglot.runs.job import Job
+from toolglot.runs.runtime import Runtime
 
 
 def completion(finish_reason="stop", **message):
@@ -37,15 +37,15 @@ def is_proof(request):
 
 @pytest.fixture
 def ask(models, tmp_path):
-    """Asks these numbered questions in a session of their own, and gives each reply or Rejected."""
+    """Asks these numbered questions in a runtime of their own, and gives each reply or Rejected."""
 
     def ask(count=1, role="writer", **settings):
-        session = Session(Job(run="test", root=tmp_path, recipe=Recipe(**models.roles(**settings))))
+        runtime = Runtime(Job(run="test", root=tmp_path, recipe=Recipe(**models.roles(**settings))))
 
         async def one(number):
             try:
-                return await session.model(role, "generate").ask(
-                    Question([{"role": "user", "content": str(number)}])
+                return await runtime.models.get(role, "generate").ask(
+                    ChatRequest([{"role": "user", "content": str(number)}])
                 )
             except Rejected as rejected:
                 return rejected
@@ -54,9 +54,9 @@ def ask(models, tmp_path):
             return await asyncio.gather(*map(one, range(count)))
 
         try:
-            return session.run(every())
+            return runtime.run(every())
         finally:
-            session.close()
+            runtime.close()
 
     return ask
 
@@ -226,7 +226,7 @@ def test_a_providers_own_field_goes_back_to_it_and_into_no_row(recipe, build, mo
     assert "s3cr3t" not in json.dumps(rows_of(run.snapshot))
 
 
-class Marks(BaseModel):
+class Ratios(BaseModel):
     fluency: int
 
 
@@ -240,8 +240,8 @@ class Marks(BaseModel):
     ],
 )
 def test_json_is_read_through_reasoning_fences_and_spellings(text):
-    reply = read_reply(completion(content=text)[1]["choices"][0], "judge")
-    assert read_json(reply.text, Marks, "judge").fluency == 4
+    reply = read_completion(completion(content=text)[1]["choices"][0], "judge")
+    assert read_json(reply.text, Ratios, "judge").fluency == 4
 
 
 @pytest.mark.parametrize(
@@ -249,7 +249,7 @@ def test_json_is_read_through_reasoning_fences_and_spellings(text):
 )
 def test_arguments_are_read_in_every_spelling(arguments, read):
     choice = completion(tool_calls=[{"function": {"name": "f", "arguments": arguments}}])[1]["choices"][0]
-    assert read_reply(choice, "solver").calls[0].arguments == read
+    assert read_completion(choice, "solver").calls[0].arguments == read
 
 
 @pytest.mark.parametrize(
@@ -265,7 +265,7 @@ def test_arguments_are_read_in_every_spelling(arguments, read):
 )
 def test_an_unusable_reply_rejects_its_row(answer, reason):
     with pytest.raises(Rejected) as caught:
-        read_reply(answer[1]["choices"][0], "solver")
+        read_completion(answer[1]["choices"][0], "solver")
     assert caught.value.reason == reason
 
 

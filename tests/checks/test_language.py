@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from toolglot.checks.language import is_language, without_values
+from toolglot.languages.detection import is_language, without_values
 
 SENTENCES = {
     "en": "Could you tell me when the next public holiday is?",
@@ -113,7 +113,7 @@ def test_threads_get_the_same_answers():
 def test_detectors_load_only_when_needed():
     code = """
 import sys
-from toolglot.checks.language import is_language
+from toolglot.languages.detection import is_language
 print(is_language("こんにちは", "ja"), {"lingua", "langdetect", "numpy"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True set()"

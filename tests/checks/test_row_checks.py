@@ -2,14 +2,17 @@ from datetime import date
 
 import pytest
 
-from toolglot.checks.agreement import differ_in_free_text_only, differing, same_result
-from toolglot.checks.duplicates import DuplicateIndex
+from toolglot.arguments import differing_arguments
+from toolglot.checks.agreement import differ_in_free_text_only, same_result
 from toolglot.checks.faithfulness import unsupported
 from toolglot.checks.grounding import leaked_name, mentions, needs_today, ungrounded_value
-from toolglot.checks.overlaps import find_overlaps
-from toolglot.probing.records import Sample
-from toolglot.rows import Call, Candidate, Dependency
-from toolglot.structure import assemble_row
+from toolglot.conversation import Call, Dependency
+from toolglot.probes import Sample
+from toolglot.recipes.recipe import Recipe
+from toolglot.rows import Candidate, Turn
+from toolglot.runs.job import Job
+from toolglot.runs.overlaps import OverlapFinder
+from toolglot.shapes.assembly import assemble_row
 from toolglot.tools import Tool
 
 TODAY = date(2026, 1, 15)
@@ -40,7 +43,7 @@ TOOL = Tool(name="listMarkets", description="", parameters=SCHEMA, app="a")
     ],
 )
 def test_calls_are_compared_by_meaning(one, other, difference):
-    assert differing(SCHEMA, one, other) == difference
+    assert differing_arguments(SCHEMA, one, other) == difference
 
 
 def test_only_wording_is_left_to_the_result():
@@ -145,16 +148,20 @@ def test_a_phrase_keeps_its_numbers_in_their_places(reply, language, result, gar
     assert unsupported(reply, language, [result], "") == garbled
 
 
-def test_the_later_of_two_near_queries_is_the_duplicate():
+def test_the_later_of_two_near_queries_is_the_duplicate(tmp_path):
     queries = [
         "明日の東京の天気を詳しく教えてください",
         "大阪の人口は？",
         "明日の東京の天気を詳しく教えてください。",
     ]
-    usual = {"language": "ja", "shape": "single", "tool": "t", "split": "train", "calls": []}
-    candidates = [Candidate(id=str(number), query=query, **usual) for number, query in enumerate(queries)]
+    usual = {"language": "ja", "shape": "single", "tool": "t", "split": "train"}
+    candidates = [
+        Candidate(id=str(number), turns=[Turn(text=query)], **usual) for number, query in enumerate(queries)
+    ]
 
-    assert find_overlaps(candidates, DuplicateIndex(), None) == {
+    found = OverlapFinder(Job(run="run", root=tmp_path, recipe=Recipe())).among(candidates)
+
+    assert {name: why.args for name, why in found.items()} == {
         "2": ("duplicate", "it is nearly the query of 0")
     }
 

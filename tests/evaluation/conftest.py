@@ -3,9 +3,10 @@ import json
 import pytest
 
 from toolglot import load_snapshot
-from toolglot.evaluation.evaluating import Exam
-from toolglot.imports.importing import Import, run_import
-from toolglot.running.runs import Run
+from toolglot.evaluation.evaluating import Evaluation
+from toolglot.importers.importing import Import, run_import
+from toolglot.runs.recorder import RunRecorder
+from toolglot.runs.run import Run
 from toolglot.storage.workspace import Workspace
 
 
@@ -15,8 +16,8 @@ def exam_of(workspace):
 
     def imported(format, *paths):
         run = Run(dataset=format, recipe=None, workspace=workspace)
-        run_import(Import(format=format, paths=paths), run)
-        return Exam(Workspace(workspace), load_snapshot(run.snapshot), "all")
+        run_import(Import(format=format, paths=paths), recorder := RunRecorder(run))
+        return Evaluation(Workspace(workspace), load_snapshot(recorder.run.snapshot), "all")
 
     return imported
 

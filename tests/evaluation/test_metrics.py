@@ -3,13 +3,19 @@ import random
 from dataclasses import replace
 from functools import cache
 
+import handmade
 import numpy as np
 import pytest
 
 from toolglot.errors import ToolglotError
-from toolglot.evaluation.overlap import lcs_length, rouge_l
 from toolglot.evaluation.page import comparison_page
 from toolglot.evaluation.tally import rate
+from toolglot.metrics.gold import ToolIndex, gold_rows
+from toolglot.metrics.predictions import Predicted, Prediction
+from toolglot.metrics.table import score_row
+from toolglot.metrics.text import lcs_length, rouge_l
+from toolglot.rows import Row
+from toolglot.storage.parquet import to_table
 
 FIND = {"name": "find", "arguments": {"city": "Rome"}}
 BOOK = {"name": "book", "arguments": {"inn": "Sole", "nights": 2}}
@@ -246,3 +252,13 @@ def test_the_interval_is_wilsons_and_calls_that_fail_together_count_once():
     for calls in (1, 5):
         found = rate(rows * calls, np.full(10, float(calls)))
         assert (found.low, found.high) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+def test_a_row_is_scored_with_no_snapshot_database_or_event_loop():
+    [gold] = gold_rows(to_table([handmade.row("one")], Row), ToolIndex())
+
+    right, _ = score_row(gold, Prediction([Predicted("weather", {"city": "Oslo"})]))
+    wrong, ratios = score_row(gold, Prediction([Predicted("weather", {"city": "Bergen"})]))
+
+    assert (right.errors, wrong.errors) == ([], ["wrong_argument"])
+    assert (ratios["success"], ratios["api_f1"], ratios["parameter_f1"]) == ((0, 1), (2, 2), (0, 2))

@@ -3,19 +3,20 @@ import json
 import pytest
 from handmade import call, row, snapshot, tool
 
-from toolglot.conversation import calling, returned, said
-from toolglot.evaluation.evaluating import Exam
-from toolglot.models.lone_model import lone_model
-from toolglot.planning.search import SEARCH_TOOL, search_result
+from toolglot.conversation import Call, call_message, result_message, text_message
+from toolglot.errors import ToolglotError
+from toolglot.evaluation.evaluating import Evaluation
+from toolglot.models.standalone import standalone_model
+from toolglot.operations import Binding, Operation
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
-from toolglot.rows import Call, Row
+from toolglot.rows import Row
+from toolglot.shapes.assembly import assemble_row
 from toolglot.snapshots.manifest import ListedTool, Provenance
 from toolglot.snapshots.writing import Contents, add_version
-from toolglot.storage.tables import to_table
+from toolglot.storage.parquet import to_table
 from toolglot.storage.workspace import Workspace
-from toolglot.structure import assemble_row
-from toolglot.tools import Binding, Operation
+from toolglot.tools import SEARCH_TOOL, search_result
 
 
 def scripted(models, reply):
@@ -56,8 +57,9 @@ def test_a_model_that_never_calls_gets_a_score_and_a_hint_but_still_cannot_build
     found = trip.score_model(role).summary()
     assert (found["overall"]["success"], found["errors"]) == (0, {"absent_call": 3})
     assert "tool parser" in found["warnings"][0]
-    with lone_model("solver", role, trip.workspace, "run", "answer") as lone:
-        assert not lone.model.is_proven
+    building = standalone_model("solver", role, trip.workspace, "run", "answer")
+    with building as (model, loop, _), pytest.raises(ToolglotError, match="a tool call was due"):
+        loop.run(model.backend.prove("answer"))
 
 
 def test_new_weights_under_an_old_name_are_asked_again_with_fresh(trip, models):
@@ -95,21 +97,21 @@ def searching_exam(workspace, embedding_model="", *, has_responses=True):
     weather, twin = tool("weather", description=about), tool("forecast", description=about, app="Sky")
     trains = tool("trains", description="Find train connections.")
     others = [tool(name, description=f"List all {name}.") for name in ("recipes", "films", "coins")]
-    calls, messages = [], [said("user", "Weather and trains in Oslo?")]
+    calls, messages = [], [text_message("user", "Weather and trains in Oslo?")]
     for one in (weather, trains):
         search, then = call("search_tools", {"keywords": one.name}), call(one.name)
         calls += [search, then]
         messages += [
-            calling([search]),
-            returned(search, search_result([one])),
-            calling([then]),
-            returned(then, 1),
+            call_message([search]),
+            result_message(search, search_result([one])),
+            call_message([then]),
+            result_message(then, 1),
         ]
     kept = messages if has_responses else messages[:4]
     rows = [row("r", calls=calls, tools=[SEARCH_TOOL], messages=kept, shape="plan", split="test")]
     recipe = {"embedding_model": embedding_model}
     written = snapshot(workspace / "set", rows, [weather, twin, trains, *others], recipe=recipe)
-    return Exam(Workspace(workspace), written)
+    return Evaluation(Workspace(workspace), written)
 
 
 def found_for(keywords, exam, models):
@@ -201,14 +203,18 @@ def test_another_call_that_gives_the_same_result_is_credited(shop, workspace, sc
     rows = []
     for key in guesses:
         call = Call(id="1", app="shop", name="find", arguments={"key1": key})
-        messages = [said("user", key), calling([call]), returned(call, {"size": 6, "key2": f"K1{key[-3:]}"})]
+        messages = [
+            text_message("user", key),
+            call_message([call]),
+            result_message(call, {"size": 6, "key2": f"K1{key[-3:]}"}),
+        ]
         labels = dict.fromkeys(["id", "query", "country", "category", "shape", "source", "thought"], key)
         checks = {"verification": "executed", "language_checked": False, "scores": []}
         own = {"tools": [tool.definition], "messages": messages, "calls": [call]}
         rows.append(assemble_row(**labels, **checks, **own, language="en", split="test"))
     table = to_table(rows, Row)
     contents = Contents(lambda _: [table], [tool], tuple, lambda: Provenance(run=""))
-    exam = Exam(Workspace(workspace), add_version(workspace / "shop", contents)[0])
+    exam = Evaluation(Workspace(workspace), add_version(workspace / "shop", contents)[0])
     predictions = [
         {"id": key, "calls": [{"name": "find", "arguments": {"key1": guess}}]}
         for key, guess in guesses.items()

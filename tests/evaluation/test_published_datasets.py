@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from toolglot.conversation import at_pointer, results_in
+from toolglot.conversation import results_in
+from toolglot.pointers import at_pointer
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import pytest
 from handmade import WEATHER, call, row, tool
 
 from toolglot import load_snapshot
-from toolglot.conversation import SEARCH, calling, returned, said
-from toolglot.rows import Dependency
+from toolglot.conversation import Dependency, call_message, result_message, text_message
+from toolglot.tools import SEARCH
 
 
 @pytest.fixture(scope="session")
@@ -44,10 +44,10 @@ def awkward(tmp_path_factory):
         arguments={"city": "Nice"}, depends_on=[Dependency(argument="city", call=oslo.id, pointer="/twin")]
     )
     search = call(SEARCH, {"keywords": "weather"})
-    ask, done = said("user", "Weather?"), said("assistant", "Mild.")
+    ask, done = text_message("user", "Weather?"), text_message("assistant", "Mild.")
 
     def played(one):
-        return [calling([one]), returned(one, {"twin": "Nice"})]
+        return [call_message([one]), result_message(one, {"twin": "Nice"})]
 
     rows = [
         row("plain", thought="I look it up.", split="test"),
@@ -55,18 +55,24 @@ def awkward(tmp_path_factory):
         row("no arguments", calls=[call("now", {})], tools=[now]),
         row("parallel", calls=[oslo, rome], shape="repeated"),
         row("no tool", calls=[], reply="I cannot.", shape="no_tool"),
-        row("ends at the call", messages=[ask, calling([oslo])], verification="schema"),
+        row("ends at the call", messages=[ask, call_message([oslo])], verification="schema"),
         row("ends at the result", messages=[ask, *played(oslo)]),
-        row("system", messages=[said("system", "Acme is authorised."), ask, *played(oslo), done]),
+        row("system", messages=[text_message("system", "Acme is authorised."), ask, *played(oslo), done]),
         row(
             "clarify",
-            messages=[ask, said("assistant", "Where?"), said("user", "Oslo"), *played(oslo), done],
+            messages=[
+                ask,
+                text_message("assistant", "Where?"),
+                text_message("user", "Oslo"),
+                *played(oslo),
+                done,
+            ],
             thought="No city.",
         ),
         row("nested", calls=[oslo, taken], messages=[ask, *played(oslo), *played(taken), done]),
         row("search", calls=[search, oslo], messages=[ask, *played(search), *played(oslo), done]),
         row("dialogue", calls=[oslo, rome], messages=[ask, *played(oslo), done, ask, *played(rome), done]),
-        row("no result", messages=[ask, calling([oslo]), done]),
+        row("no result", messages=[ask, call_message([oslo]), done]),
         row("empty", calls=[call(arguments={"city": ""})]),
     ]
     return handmade.snapshot(tmp_path_factory.mktemp("exports") / "awkward", rows, [WEATHER, book, now])

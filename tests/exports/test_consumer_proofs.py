@@ -22,7 +22,7 @@ def snapshot(request):
 @pytest.fixture
 def consume(snapshot, tmp_path):
     def run(name, given=None):
-        outcome = export(snapshot, name, tmp_path / "out", {})
+        outcome = export(snapshot, name, tmp_path / "out")
         python = Path(os.environ["TOOLGLOT_CONSUMERS"]) / "bin" / "python"
         done = subprocess.run(
             [python, Path(__file__).with_name("consumers.py"), name, tmp_path / "out"],

@@ -7,7 +7,7 @@ from handmade import call, row, tool
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.exporting import export
 from toolglot.exports.table import FORMATS
-from toolglot.imports.formats import convert, start_reading
+from toolglot.importers.table import convert, start_reading
 from toolglot.rows import Row
 
 ONE_ANSWER = {"nested", "search", "dialogue"}
@@ -18,7 +18,7 @@ def lines(*files):
 
 
 def exported(snapshot, name, out):
-    export(snapshot, name, out, {})
+    export(snapshot, name, out)
     return {line["id"]: line for line in lines(*out.glob("*.jsonl"))}
 
 
@@ -34,7 +34,7 @@ def exported(snapshot, name, out):
     ],
 )
 def test_every_row_is_written_or_explained(awkward, tmp_path, name, skipped):
-    outcome = export(awkward, name, tmp_path, {})
+    outcome = export(awkward, name, tmp_path)
     written = lines(*tmp_path.glob("*.jsonl"), *tmp_path.glob("*/*.json"))
     assert outcome.skipped.total() == len(skipped)
     assert outcome.splits == {"test": 1, "train": len(written) - 1}
@@ -47,7 +47,7 @@ def test_every_row_is_written_or_explained(awkward, tmp_path, name, skipped):
 @pytest.mark.parametrize("source", ["awkward", pytest.param("generated", marks=pytest.mark.slow)])
 def test_importing_an_export_gives_the_same_calls(request, tmp_path, name, source):
     snapshot = request.getfixturevalue(source)
-    outcome = export(snapshot, name, tmp_path, {})
+    outcome = export(snapshot, name, tmp_path)
     originals = {original.id: original for original in map(Row.model_validate, snapshot.rows())}
     own_ids = {line["id"]: line["row"] for line in lines(*tmp_path.glob("*/*.json"))}
     imported = list(convert(start_reading(name, [tmp_path])))
@@ -88,7 +88,6 @@ def test_bfcl_accepts_defaults_and_alternatives(tmp_path):
         handmade.snapshot(tmp_path / "set", [row("r", calls=[gold], tools=[days])]),
         "bfcl",
         tmp_path / "out",
-        {},
     )
     [answer] = lines(tmp_path / "out/train/possible_answer/BFCL_v4_simple_python.json")
     assert answer["ground_truth"] == [{"days": {"a": [1, ""], "b": [2], "c": [3, 4], "d": ["", 1]}}]
@@ -97,7 +96,7 @@ def test_bfcl_accepts_defaults_and_alternatives(tmp_path):
 def test_openai_skips_what_its_api_refuses(tmp_path):
     rows = [row("name", tools=[tool("a b")]), row("many", tools=[tool(f"t{n}") for n in range(129)])]
     with pytest.raises(ToolglotError, match=r"a tool's name .* \(1\); it offers more than 128 tools \(1\)"):
-        export(handmade.snapshot(tmp_path / "set", rows), "openai", tmp_path / "out", {})
+        export(handmade.snapshot(tmp_path / "set", rows), "openai", tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -109,8 +108,8 @@ def test_openai_skips_what_its_api_refuses(tmp_path):
     ],
 )
 def test_filters_and_that_an_export_replaces_the_last(awkward, tmp_path, filters, ids):
-    export(awkward, "sharegpt", tmp_path, {})
-    assert export(awkward, "trl", tmp_path, filters).filtered == awkward.manifest.rows - len(ids)
+    export(awkward, "sharegpt", tmp_path)
+    assert export(awkward, "trl", tmp_path, **filters).filtered == awkward.manifest.rows - len(ids)
     assert {line["id"] for line in lines(tmp_path / "train.jsonl")} == ids
     assert {path.name for path in tmp_path.glob("[!.]*")} == {"train.jsonl", "README.md"}
 
@@ -125,7 +124,7 @@ def test_refusals_change_nothing(awkward, tmp_path):
         ("xlam", tmp_path / "train.jsonl", {}, "names a folder"),
     ]:
         with pytest.raises(UsageError, match=cause):
-            export(awkward, name, out, filters)
+            export(awkward, name, out, **filters)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("README.md", "mine")]
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolglot.planning.plan import Cell, Plan, apportion, next_round
+from toolglot.planning.draws import Cell, Plan, apportion, next_round
 from toolglot.planning.toolbox import Toolbox, UsableTool, held_out
-from toolglot.probing.records import Probe
+from toolglot.probes import Probe
 from toolglot.recipes.recipe import Split
 from toolglot.tools import Tool
 

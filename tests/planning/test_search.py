@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from toolglot.models.embeddings import Embeddings
-from toolglot.planning.search import ToolSearch
+from toolglot.planning.tool_search import ToolSearch
 from toolglot.recipes.recipe import Recipe
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import open_database

@@ -1,7 +1,7 @@
 import asyncio
 
 import pytest
-from calling.loopback import clients
+from apis.loopback import clients
 
 from toolglot.probing.history import History
 from toolglot.probing.prober import probe_tools

@@ -1,6 +1,6 @@
-from calling.loopback import serving, source_at, tool_at
+from apis.loopback import serving, source_at, tool_at
 
-from toolglot.probing.records import Link
+from toolglot.probes import Link
 
 KIEL = {"type": "string", "examples": ["Kiel"]}
 DEGREES = {"type": "number", "examples": [1.5]}

@@ -3,10 +3,10 @@ import json
 import random
 
 import pytest
-from calling.loopback import DROP, serving, source_at, tool_at
+from apis.loopback import DROP, serving, source_at, tool_at
 
 from toolglot.prompts import Prompts
-from toolglot.records import Reason, Rejected
+from toolglot.rejects import Reason, Rejected
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 CUSTOMERS = {"71": "Ingrid Vasquez", "72": "Tomo Abe"}

@@ -5,13 +5,14 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from calling.loopback import call, clients, source_at
+from apis.loopback import call, clients, source_at
 from werkzeug.serving import make_server
 
 from toolglot.errors import ToolglotError
+from toolglot.operations import Binding, Operation
 from toolglot.recipes.apis import Http, ToolChoice
 from toolglot.sources.collection import collect_tools
-from toolglot.tools import Binding, Operation, Tool
+from toolglot.tools import Tool
 
 
 @contextmanager

@@ -5,10 +5,9 @@ import pytest
 from handmade import call, row, tool
 from playwright.sync_api import sync_playwright
 
-from toolglot.checks.audit import Catch
-from toolglot.records import Reason, Reject
+from toolglot.rejects import Reason, Reject
+from toolglot.reports import AuditResult, Shortfall, StageReport
 from toolglot.rows import CRITERIA, Score
-from toolglot.running.reports import Shortfall, StageReport
 from toolglot.snapshots.verifying import faults_in
 from toolglot.storage.ledger import Spending
 
@@ -66,7 +65,7 @@ def test_hostile_text_stays_text_even_without_the_security_policy(show, tmp_path
         [("score", Reject(id=text, reason=Reason.LOW_SCORE, detail=text, query=text, language=text))],
         models={"writer": text},
         notes=[text],
-        audit=[Catch(judge=text, language=text, defect=text, planted=1, refused=1)],
+        audit=[AuditResult(judge=text, language=text, defect=text, planted=1, refused=1)],
         shortfalls=[Shortfall(language=text, shape=text, wanted=2, made=1, cause=text)],
     )
     page = show(snapshot, bypass_csp=True)
@@ -113,7 +112,7 @@ def test_the_figures_are_the_snapshots(show, tmp_path):
             Spending(stage=stage, role="writer", requests=5, input_tokens=1000, output_tokens=20, cost=0.25)
             for stage in ("collect", "generate")
         ],
-        audit=[Catch(judge="judge", language="ja", defect="wrong_tool", planted=5, refused=2)],
+        audit=[AuditResult(judge="judge", language="ja", defect="wrong_tool", planted=5, refused=2)],
     )
     page = show(snapshot)
     assert cells(page, "funnel")[1] == ["probe", "1", "tools", "4", "dead", "4"]

@@ -14,7 +14,7 @@ import pytest
 from harness import ROOT, command, free_port, rows_of, wait_for, write_recipe
 from sqlalchemy import text
 
-from toolglot.running.runs import runs_in
+from toolglot.runs.run import runs_in
 from toolglot.storage.database import open_database
 from toolglot.storage.workspace import Workspace
 

@@ -11,7 +11,7 @@ import pytest
 from harness import DROP, Loopback, command, free_port, run_toolglot, wait_for, write_recipe
 from playwright.sync_api import expect, sync_playwright
 
-from toolglot.running.runs import runs_in
+from toolglot.runs.run import runs_in
 from toolglot.stages import STAGES
 from toolglot.storage.workspace import Workspace
 

@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from toolglot import Recipe
-from toolglot.cli.starting import Provider
+from toolglot.cli.init import Provider
 from toolglot.recipes.starter import starter_recipe
 
 

@@ -5,8 +5,8 @@ import pytest
 from handmade import row, tool
 
 from toolglot import Recipe
-from toolglot.records import Reason, Reject
-from toolglot.running.pruning import expired
+from toolglot.rejects import Reason, Reject
+from toolglot.runs.pruning import expired
 from toolglot.storage.workspace import Workspace
 
 BUILT = {"recipe": Recipe().model_dump(mode="json"), "quality": {"review": None}}

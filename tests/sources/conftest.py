@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from toolglot.calling.web import Web
+from toolglot.apis.http.web import Web
 from toolglot.prompts import Prompts
 from toolglot.recipes.apis import Http, Source, ToolChoice
-from toolglot.records import Reason, Rejected
+from toolglot.rejects import Reason, Rejected
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools
 

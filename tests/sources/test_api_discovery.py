@@ -3,9 +3,9 @@ import json
 import httpx
 import pytest
 
-from toolglot.calling.credentials import is_own_host
+from toolglot.apis.http.credentials import is_own_host
 from toolglot.recipes.apis import Http, Source
-from toolglot.records import Reason
+from toolglot.rejects import Reason
 
 LOCAL = Http(private_hosts=["127.0.0.1"])
 NAME = {"name": "name", "type": "string", "required": True, "example": "Aare"}

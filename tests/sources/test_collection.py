@@ -4,7 +4,7 @@ import pytest
 
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import SourceExample, ToolChoice
-from toolglot.records import Reason
+from toolglot.rejects import Reason
 from toolglot.sources.labels import CATEGORIES, category_named
 
 RIVER = {"name": "river", "in": "query", "required": True, "schema": {"type": "string"}, "example": "Aare"}
@@ -117,7 +117,7 @@ def test_the_recipes_examples_come_first(only_tool, spec):
     [
         ({"examples": [SourceExample(tool="opp")]}, "no such tool; did you mean 'op'"),
         ({"examples": [SourceExample(tool="op")]}, "'river' is a required property"),
-        ({"examples": [SourceExample(tool="op", arguments={"rivr": "a"})]}, "no argument 'rivr'"),
+        ({"examples": [SourceExample(tool="op", arguments={"rivr": "a"})]}, "no parameter 'rivr'"),
         ({"country": "Atlantis"}, "'Atlantis' is no country"),
         ({"choice": ToolChoice(categories=["wet"])}, "'wet' is no category; use one of business"),
     ],

@@ -5,10 +5,11 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
-from toolglot.calling.requests import build_request
-from toolglot.records import Reason
+from toolglot.apis.http.requests import build_request
+from toolglot.operations import KeyPlace
+from toolglot.rejects import Reason
 from toolglot.sources.schemas import MAX_PARAMETERS_SIZE, MAX_RESPONSE_SIZE
-from toolglot.tools import Example, KeyPlace
+from toolglot.tools import Example
 
 TEXT = {"type": "string"}
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from toolglot.calling.requests import build_request
-from toolglot.tools import KeyPlace
+from toolglot.apis.http.requests import build_request
+from toolglot.operations import KeyPlace
 
 
 def collection(*items, **more):

@@ -11,9 +11,9 @@ import pytest
 from fastapi.testclient import TestClient
 from jsonschema import Draft202012Validator
 
-from toolglot.calling.requests import build_request
+from toolglot.apis.http.requests import build_request
 from toolglot.recipes.loading import load_recipe
-from toolglot.records import Reason
+from toolglot.rejects import Reason
 from toolglot.sandbox import APPS
 from toolglot.sandbox.server import create_app
 from toolglot.sources.api_lists import listed_apis

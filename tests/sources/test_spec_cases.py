@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pytest
 from jsonschema import Draft202012Validator
 
-from toolglot.calling.requests import build_request
+from toolglot.apis.http.requests import build_request
 
 CASES = Path(__file__).parent.parent / "cases" / "specs"
 

@@ -1,1 +1,1 @@
-"""Checks that need no model."""
+"""Checks that ask no language model."""

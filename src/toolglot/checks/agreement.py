@@ -2,12 +2,12 @@
 
 import regex
 
+from toolglot.arguments import differing_arguments
 from toolglot.canonical import Json, JsonObject
-from toolglot.checks.arguments import comparable
-from toolglot.conversation import at_pointer
-from toolglot.probing.records import Sample
-from toolglot.records import Reason, Rejected
-from toolglot.rows import Call
+from toolglot.conversation import Call
+from toolglot.pointers import at_pointer
+from toolglot.probes import Sample
+from toolglot.rejects import Reason, Rejected
 
 
 def resolved(call: Call, results: dict[str, Json]) -> Call | None:
@@ -25,12 +25,6 @@ def resolved(call: Call, results: dict[str, Json]) -> Call | None:
     return call.model_copy(update={"arguments": arguments})
 
 
-def differing(schema: JsonObject, one: JsonObject, other: JsonObject) -> set[str]:
-    """The arguments in which two calls of a tool really differ."""
-    first, second = comparable(schema, one), comparable(schema, other)
-    return {name for name in first.keys() | second.keys() if first.get(name) != second.get(name)}
-
-
 def differ_in_free_text_only(schema: JsonObject, intended: Call, arguments: JsonObject) -> bool:
     """Whether the difference is one of wording, such as "NYC" for "New York", which only a result can settle."""
     taken = {dependency.argument for dependency in intended.depends_on}
@@ -44,7 +38,7 @@ def differ_in_free_text_only(schema: JsonObject, intended: Call, arguments: Json
             and all(_is_words(given.get(name)) for given in (intended.arguments, arguments))
         )
 
-    return all(map(is_free_text, differing(schema, intended.arguments, arguments)))
+    return all(map(is_free_text, differing_arguments(schema, intended.arguments, arguments)))
 
 
 def _is_words(value: Json) -> bool:

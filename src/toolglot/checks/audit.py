@@ -7,9 +7,9 @@ import regex
 
 from toolglot.canonical import stable_number
 from toolglot.checks.grounding import mentions
+from toolglot.languages.tags import base_language
 from toolglot.planning.toolbox import Toolbox
-from toolglot.recipes.languages import base_language
-from toolglot.records import Record
+from toolglot.reports import AuditResult
 from toolglot.rows import Candidate
 
 UNSPOILED = "none"
@@ -19,20 +19,12 @@ _LEAST_GAP = 0.3
 _FEWEST_TO_TELL = 3
 
 
-class Catch(Record):
-    judge: str
-    language: str
-    defect: str
-    planted: int
-    refused: int
-
-
 def _shuffled_words(candidate: Candidate, toolbox: Toolbox) -> Candidate | None:
     spaced = candidate.query.split()
     pieces = spaced if len(spaced) > 3 else regex.findall(r"\X{1,2}", candidate.query)
     random.Random(stable_number(candidate.id)).shuffle(pieces)
     query = (" " if pieces is spaced else "").join(pieces)
-    return None if query == candidate.query else candidate.model_copy(update={"query": query})
+    return None if query == candidate.query else candidate.with_query(query)
 
 
 def _wrong_tool(candidate: Candidate, toolbox: Toolbox) -> Candidate | None:
@@ -64,8 +56,10 @@ def _wrong_language(candidate: Candidate, toolbox: Toolbox) -> Candidate:
 
 
 def _with_first_call(candidate: Candidate, **changes: object) -> Candidate:
-    first, *others = candidate.calls
-    return candidate.model_copy(update={"calls": [first.model_copy(update=changes), *others]})
+    spoiled = candidate.model_copy(deep=True)
+    calls = next(turn.calls for turn in spoiled.turns if turn.calls)
+    calls[0] = calls[0].model_copy(update=changes)
+    return spoiled
 
 
 DEFECTS: dict[str, Callable[[Candidate, Toolbox], Candidate | None]] = {
@@ -77,7 +71,7 @@ DEFECTS: dict[str, Callable[[Candidate, Toolbox], Candidate | None]] = {
 }
 
 
-def blind_spots(catches: Iterable[Catch]) -> list[str]:
+def blind_spots(catches: Iterable[AuditResult]) -> list[str]:
     """A warning for each judge that misses a defect in some language."""
     rates = {
         (c.judge, c.defect, c.language): c.refused / c.planted

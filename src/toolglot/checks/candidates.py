@@ -1,15 +1,16 @@
 """The cheap checks of a candidate, made before any judge is paid."""
 
 from datetime import date
+from itertools import pairwise
 
+from toolglot.arguments import comparable, fault_in
 from toolglot.canonical import Json, canonical_json, to_json
-from toolglot.checks.arguments import comparable, fault_in
 from toolglot.checks.grounding import leaked_name, mentions, ungrounded_value
-from toolglot.checks.language import is_language, without_values
-from toolglot.conversation import leaves
+from toolglot.languages.detection import is_language, without_values
+from toolglot.languages.tags import language_name
 from toolglot.planning.toolbox import Toolbox
-from toolglot.recipes.languages import language_name
-from toolglot.records import Reason, Rejected
+from toolglot.pointers import leaves
+from toolglot.rejects import Reason, Rejected
 from toolglot.rows import Candidate
 
 
@@ -56,7 +57,6 @@ def _check_grounding(candidate: Candidate, toolbox: Toolbox, today: date, *, lit
             raise Rejected(Reason.UNGROUNDED, f"the query does not give {to_json(value)}")
         if (name := leaked_name(tool, spoken)) and name not in to_json(list(call.arguments.values())):
             raise Rejected(Reason.LEAKED_NAME, f"the query holds the identifier {name}")
-    if candidate.withheld and mentions(candidate.query, candidate.calls[0].arguments[candidate.withheld]):
-        raise Rejected(
-            Reason.UNGROUNDED, f"the query already gives {candidate.withheld}, so nothing is to ask"
-        )
+    for turn, following in pairwise(candidate.turns):
+        if turn.missing and mentions(turn.text, following.calls[0].arguments[turn.missing]):
+            raise Rejected(Reason.UNGROUNDED, f"the query already gives {turn.missing}, so nothing is to ask")

@@ -29,8 +29,9 @@ class DuplicateIndex:
 
     def find(self, text: str) -> str | None:
         """The id of a near-duplicate among the texts added so far."""
-        key = _normalised(text)
-        if key in self._exact:
+        if not self._entries:
+            return None
+        if (key := _normalised(text)) in self._exact:
             return self._exact[key]
         shingles = _shingles(key[0])
         return self._near(shingles, _bands(shingles, key[1]))

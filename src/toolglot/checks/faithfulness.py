@@ -9,10 +9,10 @@ import regex
 from babel import Locale
 
 from toolglot.canonical import Json, to_json
-from toolglot.checks.figures import NUMBER, figures, folded, locale_of, numbers, parts, readings
-from toolglot.checks.language import is_language
-from toolglot.conversation import leaves
-from toolglot.recipes.languages import base_language
+from toolglot.languages.detection import is_language
+from toolglot.languages.figures import NUMBER, figures, folded, locale_of, numbers, parts, readings
+from toolglot.languages.tags import base_language
+from toolglot.pointers import leaves
 
 _LIST_NUMBER = regex.compile(r"^\s*\d+[.)] ", regex.MULTILINE)
 # A capitalised word inside a sentence.

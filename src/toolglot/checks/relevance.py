@@ -1,9 +1,9 @@
 """Relevance, measured and not asked: how close a query is in meaning to its tools' descriptions."""
 
-from toolglot.checks.language import without_values
-from toolglot.conversation import leaves
+from toolglot.languages.detection import without_values
 from toolglot.models.embeddings import Embeddings
 from toolglot.planning.toolbox import Toolbox
+from toolglot.pointers import leaves
 from toolglot.rows import Candidate
 
 

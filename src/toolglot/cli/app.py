@@ -4,7 +4,16 @@ import sys
 
 import typer
 
-from toolglot.cli import building, evaluating, importing, inspecting, keeping, reviewing, sharing, starting
+from toolglot.cli import (
+    build,
+    diff_export_publish,
+    eval,
+    import_,
+    init,
+    review,
+    tools_runs_snapshots,
+    verify_prune,
+)
 from toolglot.cli.console import complain, listen_to_logs
 from toolglot.cli.process import tune_process
 
@@ -16,10 +25,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (starting, building, inspecting, importing, evaluating, sharing, keeping):
+for module in (init, build, tools_runs_snapshots, import_, eval, diff_export_publish, verify_prune):
     for command in module.COMMANDS:
         app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(reviewing.review, name="review")
+app.add_typer(review.review, name="review")
 
 
 def main() -> None:
@@ -28,7 +37,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from toolglot.running.failures import explain
+        from toolglot.storage.failures import explain
 
         if (cause := explain(error)) is None:
             raise

@@ -22,3 +22,7 @@ AcceptDrop = Annotated[
 ]
 
 DEFAULT_WORKSPACE = Path("data")
+
+
+def either(names: tuple[str, ...]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}."

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from toolglot.canonical import JsonObject
 from toolglot.cli.console import print_json, print_table, remark, say
 from toolglot.cli.progress import progress_display
-from toolglot.running.failures import explain
-from toolglot.running.reports import top_reasons
-from toolglot.running.runs import Run, RunFailed
+from toolglot.reports import top_reasons
+from toolglot.runs.run import Run, RunFailed
 from toolglot.snapshots.samples import in_brief, sample_rows
 from toolglot.snapshots.snapshot import open_snapshot
 from toolglot.stages import STAGES
+from toolglot.storage.failures import explain
 from toolglot.storage.ledger import total
-from toolglot.storage.tables import read_dicts
+from toolglot.storage.parquet import read_dicts
 from toolglot.storage.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -1,68 +1,87 @@
 """An evaluation from end to end: have a model predict, score predictions, and keep the scores."""
 
+import asyncio
+import heapq
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import AsyncExitStack, aclosing, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from toolglot.canonical import JsonObject, digest, to_json, well_formed
+from toolglot.apis.clients import Apis
+from toolglot.canonical import JsonObject, digest, stable_number, to_json, well_formed
+from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.errors import UsageError
-from toolglot.evaluation.execution import Recorded, live_calls
-from toolglot.evaluation.gold import Gold, Shelf, gold_rows, sample_of
-from toolglot.evaluation.marking import Marker
-from toolglot.evaluation.playing import Examinee, Player
-from toolglot.evaluation.predictions import Predictions, as_record, read_predictions
-from toolglot.evaluation.searching import Searcher
-from toolglot.evaluation.tally import Group, Tally
-from toolglot.models.clients import key_of
+from toolglot.evaluation.environment import predict
+from toolglot.evaluation.execution import Live, Recorded
+from toolglot.evaluation.page import comparison_page
+from toolglot.evaluation.prediction_files import Predictions, as_record, read_predictions
+from toolglot.evaluation.search import Searcher
+from toolglot.evaluation.tally import FORMAT_VERSION, Group, Scores, Tally
+from toolglot.importers.api_bank import SEARCHER
+from toolglot.importers.definitions import typed
+from toolglot.importers.table import FORMATS
+from toolglot.metrics.gold import GOLD_COLUMNS, Gold, ToolIndex, gold_rows
+from toolglot.metrics.predictions import Prediction
+from toolglot.metrics.table import score_row
 from toolglot.models.embeddings import Embeddings
-from toolglot.models.lone_model import lone_model
-from toolglot.phrases import some
+from toolglot.models.openai_client import key_of
+from toolglot.models.standalone import role_from, standalone_model
+from toolglot.phrases import join_names
+from toolglot.recipes.loading import load_recipe
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
-from toolglot.records import Record
-from toolglot.running.session import all_finished
-from toolglot.snapshots.snapshot import Snapshot
+from toolglot.secrets import Secrets
+from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.cache import Cache
-from toolglot.storage.database import open_database
+from toolglot.storage.database import database_of
 from toolglot.storage.files import atomically, write_text
-from toolglot.storage.formats import read_versioned
 from toolglot.storage.ledger import total
+from toolglot.storage.versioned import read_versioned
 from toolglot.storage.workspace import Workspace
-
-FORMAT = 1
-
-_PROMISED = ("api_f1", "parameter_f1", "lcs_f1", "app_f1")
+from toolglot.tools import SEARCH, SEARCH_TOOL
 
 _progress = logging.getLogger("toolglot_progress")
 
 
-class Scores(Record):
-    format: int = FORMAT
-    snapshot: str
-    split: str
-    model: str
-    predictions: str
-    model_requests: int
-    groups: list[Group]
-    unknown_ids: list[str]
-    warnings: list[str]
-
-    def summary(self) -> JsonObject:
-        """What `--json` prints."""
-        overall = self.groups[0]
-        # With nothing to find and nothing predicted, an F1 is 1.
-        rates = dict.fromkeys(_PROMISED, 1.0) | {
-            metric: rate.value for metric, rate in overall.metrics.items()
-        }
-        return {"overall": {"rows": overall.rows, **rates}, "errors": overall.errors, **self.model_dump()}
+def evaluate(
+    snapshot: Snapshot | str | Path,
+    *,
+    predictions: str | Path | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    concurrency: int = 16,
+    settings: JsonObject | list[str] | None = None,
+    fresh: bool = False,
+    split: str = "test",
+    sample: int | None = None,
+    gold_history: bool = False,
+    live: str | Path | None = None,
+    html: str | Path | None = None,
+    workspace: str | Path | None = None,
+) -> Scores:
+    """Do what `toolglot eval` does. `settings` are further keys of a recipe's role."""
+    role = role_from(model, base_url, api_key_env, concurrency, settings)
+    if predictions and (fresh or gold_history):
+        raise UsageError("--fresh and --gold-history go with --model")
+    evaluation = Evaluation(Workspace.at(workspace), load_snapshot(snapshot, workspace), split, sample)
+    recipe = load_recipe(Path(live)) if live else None
+    if role and not predictions:
+        scores = evaluation.score_model(role, recipe, gold_history=gold_history, fresh=fresh)
+    elif predictions and not role:
+        scores = evaluation.score_file(Path(predictions), recipe)
+    else:
+        raise UsageError("give either --predictions or --model")
+    if html:
+        write_text(Path(html), comparison_page(evaluation.kept_scores()))
+    return scores
 
 
 @dataclass(frozen=True)
-class Exam:
+class Evaluation:
     """The rows that models are compared on."""
 
     workspace: Workspace
@@ -72,23 +91,33 @@ class Exam:
 
     @cached_property
     def _only(self) -> set[str] | None:
-        return sample_of(self.snapshot, self.split, self.sample) if self.sample else None
+        """The same rows every time, and a larger sample holds a smaller one."""
+        ids = (row["id"] for row in self.snapshot.rows(self.split, ["id"]))
+        return set(heapq.nsmallest(self.sample, ids, key=stable_number)) if self.sample else None
 
     @cached_property
-    def _shelf(self) -> Shelf:
-        return Shelf(self.snapshot)
+    def _index(self) -> ToolIndex:
+        tools = list(self.snapshot.tools())
+        aliases = [
+            (SEARCHER, SEARCH_TOOL),
+            *((tool.origin, tool) for tool in tools if tool.verification == "imported"),
+        ]
+        return ToolIndex(
+            tools, aliases, {name: typed for name, known in FORMATS.items() if known.has_values_as_text}
+        )
 
     def _rows(self) -> Iterator[Gold]:
-        return gold_rows(self.snapshot, self._shelf.by_name, self.split, self._only)
+        for batch in self.snapshot.batches(self.split, GOLD_COLUMNS):
+            yield from (
+                gold for gold in gold_rows(batch, self._index) if self._only is None or gold.id in self._only
+            )
 
     @contextmanager
     def _searcher(self) -> Iterator[Searcher]:
         """It searches by meaning if the snapshot's build did."""
         model = (self.snapshot.manifest.recipe or {}).get("embedding_model", "")
-        with ExitStack() as stack:
-            database = open_database(self.workspace.database_url(None))
-            stack.callback(database.dispose)
-            yield Searcher(self._shelf, Embeddings(model, stack.enter_context(closing(Cache(database)))))
+        with database_of(self.workspace) as database, closing(Cache(database)) as cache:
+            yield Searcher(self._index, Embeddings(model, cache))
 
     @property
     def _folder(self) -> Path:
@@ -111,9 +140,9 @@ class Exam:
         name = _name_of(role, gold_history)
         file = self._folder / f"{digest(name)}.jsonl"
         requests, calls = self._predict(role, file, gold_history, fresh)
-        return self._score(name, file, live, requests, list(self._doubts(role, requests, calls)))
+        return self._score(name, file, live, requests, list(self._model_warnings(role, requests, calls)))
 
-    def _doubts(self, role: Role, requests: int, calls: int) -> Iterator[str]:
+    def _model_warnings(self, role: Role, requests: int, calls: int) -> Iterator[str]:
         if roles := [part for part, model in self.snapshot.manifest.models.items() if model == role.model_id]:
             yield f"{role.model_id} helped to build this dataset, as {' and '.join(roles)}, so its score is flattered"
         if not requests:
@@ -122,8 +151,8 @@ class Exam:
             yield "the model made no call; if its server lacks a tool parser, start it with one and add --fresh"
 
     def kept_scores(self) -> list[Scores]:
-        """The latest scores of every model that has taken this exam."""
-        found = (read_versioned(file, Scores, FORMAT) for file in self._folder.glob("*.json"))
+        """The latest scores of every model that was scored on these rows."""
+        found = (read_versioned(file, Scores, FORMAT_VERSION) for file in self._folder.glob("*.json"))
         return sorted(found, key=lambda scores: (-scores.groups[0].metrics["success"].value, scores.model))
 
     def _predict(self, role: Role, file: Path, gold_history: bool, fresh: bool) -> tuple[int, int]:
@@ -132,42 +161,34 @@ class Exam:
         expected = len(self._only) if self._only else counts.get(self.split, self.snapshot.manifest.rows)
         rows, run, done, calls = self._rows(), f"eval-{secrets.token_hex(8)}", 0, 0
         with (
-            lone_model("solver", role, self.workspace, run, "eval", fresh=fresh, model_type=Examinee) as lone,
             self._searcher() as searcher,
             atomically(file) as draft,
             draft.open("w", encoding="utf-8") as out,
+            standalone_model("solver", role, self.workspace, run, "eval", fresh=fresh) as (
+                model,
+                loop,
+                ledger,
+            ),
         ):
-            player = Player(lone.model, self._shelf, searcher, gold_history)
 
             async def work() -> None:
                 nonlocal done, calls
                 for gold in rows:
-                    prediction = await player.play(gold)
+                    prediction = await predict(model, searcher, gold, gold_history=gold_history)
                     out.write(to_json(as_record(gold.id, prediction)) + "\n")
                     done, calls = done + 1, calls + len(prediction.calls)
                     _progress.info("", extra={"progress": {"eval": (done, expected)}})
 
-            lone.runner.run(all_finished(work() for _ in range(role.concurrency)))
-            return total(lone.ledger.spending()).requests, calls
+            loop.run(all_finished(work() for _ in range(role.concurrency)))
+            return total(ledger.spending()).requests, calls
 
     def _score(
         self, name: str, file: Path, live: Recipe | None, requests: int, warnings: list[str]
     ) -> Scores:
         self.snapshot.files(self.split)
-        predictions, tally, first_error = read_predictions(file), Tally(), ""
-        with_replies = any(prediction.replies for prediction in predictions.by_id.values())
-        with (
-            live_calls(live, self.workspace, self._shelf) if live else nullcontext() as calls,
-            self._searcher() as searcher,
-        ):
-            marker = Marker(self._shelf, searcher, Recorded(self.snapshot, self._shelf), calls, with_replies)
-            for gold in self._rows():
-                # An import puts the split before an id that another split has too.
-                own = gold.id if gold.id in predictions.by_id else gold.id.removeprefix(f"{self.split}:")
-                prediction = predictions.by_id.pop(own, None)
-                tally.add(gold, *marker.mark(gold, prediction))
-                if prediction and prediction.error and not first_error:
-                    first_error = f"{own}: {prediction.error:.200}"
+        predictions = read_predictions(file)
+        with self._searcher() as searcher, BackgroundLoop() as loop:
+            tally, first_error = loop.run(self._tally(predictions.by_id, searcher, live))
         elsewhere = {row["id"] for row in self.snapshot.rows(columns=["id"])} if predictions.by_id else set()
         unknown, groups = [row for row in predictions.by_id if row not in elsewhere], tally.groups()
         scores = Scores(
@@ -183,11 +204,42 @@ class Exam:
         write_text(self._folder / f"{digest(name)}.json", scores.model_dump_json())
         return scores
 
+    async def _tally(
+        self, predictions: dict[str, Prediction], searcher: Searcher, live: Recipe | None
+    ) -> tuple[Tally, str]:
+        """Takes out each prediction that it uses. Also returns the first that is unreadable."""
+        tally, first_error, recorded = Tally(), "", Recorded(self.snapshot)
+        without = () if any(prediction.replies for prediction in predictions.values()) else ("rouge_l",)
+        async with AsyncExitStack() as stack:
+            if live:  # the recipe gives the credentials, and the limits on what may be called
+                apis = await stack.enter_async_context(
+                    aclosing(Apis(live, Secrets(), self.workspace.mask_key()))
+                )
+                calls = Live(self.snapshot, apis.executors)
+            for gold in self._rows():
+                # An import puts the split before an id that another split has too.
+                own = gold.id if gold.id in predictions else gold.id.removeprefix(f"{self.split}:")
+                if (prediction := predictions.pop(own, None)) and SEARCH in gold.offered:
+                    prediction = await searcher.with_finds(prediction, gold)
+                row, ratios = score_row(gold, prediction, without)
+                if gold.verification in ("executed", "simulated"):
+                    ratios["execution"] = (
+                        sum(recorded.reproduces(gold, pair) for pair in row.pairs),
+                        len(row.wanted),
+                    )
+                if live:
+                    ratios["live_execution"] = await calls.reproduced(row)
+                tally.add(gold, ratios, row.errors)
+                if prediction and prediction.error and not first_error:
+                    first_error = f"{own}: {prediction.error:.200}"
+                await asyncio.sleep(0)  # so that Ctrl-C can end it
+        return tally, first_error
+
 
 def _name_of(role: Role, gold_history: bool) -> str:
     """Settings that change replies are part of it, so that their scores stand side by side."""
-    usual = Role(model=role.model, base_url=role.base_url).shaping
-    ways = [f"{key} = {to_json(value)}" for key, value in role.shaping.items() if value != usual[key]]
+    usual = Role(model=role.model, base_url=role.base_url).cache_settings
+    ways = [f"{key} = {to_json(value)}" for key, value in role.cache_settings.items() if value != usual[key]]
     ways += ["gold history"] * gold_history
     return f"{role.model_id} ({', '.join(ways)})" if ways else role.model_id
 
@@ -202,7 +254,7 @@ def _warnings(
     }
     for fault, items in faults.items():
         if items:
-            yield f"{fault} ({len(items)}): {some(f'{item!s:.80}' for item in items)}"
+            yield f"{fault} ({len(items)}): {join_names(f'{item!s:.80}' for item in items)}"
     for kind, example in {"missing": "", "unreadable": f". The first is {first_error}"}.items():
         if number := overall.errors.get(f"{kind}_prediction"):
             yield f"{number} of {overall.rows} predictions are {kind}, and count as wrong{example}"

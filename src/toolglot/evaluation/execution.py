@@ -1,45 +1,41 @@
 """Whether a predicted call gives the result that the gold call gives."""
 
 import json
-import secrets
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from toolglot.apis.executors import Executors
+from toolglot.arguments import comparable, fault_in, without_unset
 from toolglot.canonical import JsonObject, canonical_json, digest
-from toolglot.checks.arguments import comparable, fault_in, without_unset
-from toolglot.evaluation.gold import Gold, Shelf
-from toolglot.evaluation.pairing import Pair
-from toolglot.recipes.recipe import Recipe
-from toolglot.rows import Call
-from toolglot.running.job import Job
-from toolglot.running.session import Session
+from toolglot.metrics.comparison import Comparison, Ratio
+from toolglot.metrics.gold import Gold
+from toolglot.metrics.pairing import Pair
 from toolglot.snapshots.manifest import RESPONSES
 from toolglot.snapshots.snapshot import Snapshot
-from toolglot.storage.workspace import Workspace
 from toolglot.tools import Tool
 
 
-def _reading_tool(shelf: Shelf, name: str) -> Tool | None:
+def _reading_tools(snapshot: Snapshot) -> dict[str, Tool]:
     """Only a read shows in its result what it did: two different writes may both answer "ok"."""
-    tool = shelf.by_name.get(name)
-    is_read = tool and tool.verification == "executed" and tool.operation and tool.operation.method == "GET"
-    return tool if is_read else None
+    return {
+        tool.name: tool
+        for tool in snapshot.tools()
+        if tool.verification == "executed" and tool.effect == "read"
+    }
 
 
 class Recorded:
-    def __init__(self, snapshot: Snapshot, shelf: Shelf) -> None:
-        self._snapshot, self._shelf = snapshot, shelf
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._reads = snapshot, _reading_tools(snapshot)
         self._keys: dict[tuple[str, int], set[str]] = {}
 
     def reproduces(self, gold: Gold, pair: Pair) -> bool:
         if not pair.wrong:
             return True
-        tool = _reading_tool(self._shelf, pair.gold.name)
+        tool = self._reads.get(pair.gold.name)
         if tool is None:
             return False
         outcome = tool.name, hash(canonical_json(gold.results.get(pair.gold.id)))
@@ -66,36 +62,28 @@ def _key(tool: Tool, arguments: JsonObject) -> str:
 class Live:
     """Makes the gold call anew too, since an API's data may have changed."""
 
-    def __init__(self, session: Session, shelf: Shelf) -> None:
-        self._session, self._shelf = session, shelf
+    def __init__(self, snapshot: Snapshot, executors: Executors) -> None:
+        self._reads, self._executors = _reading_tools(snapshot), executors
         self._results: dict[str, str | None] = {}
 
-    def result(self, name: str, arguments: JsonObject) -> str | None:
+    async def result(self, name: str, arguments: JsonObject) -> str | None:
         """A digest of the result, or None if the call fails or may not be made."""
-        tool = _reading_tool(self._shelf, name)
+        tool = self._reads.get(name)
         if tool is None or fault_in(tool, arguments := without_unset(tool, arguments)):
             return None
         if (key := _key(tool, arguments)) not in self._results:
-            outcome = self._session.run(self._session.caller.call(tool, arguments))
+            outcome = await self._executors.call(tool, arguments)
             self._results[key] = digest(outcome.result) if outcome.is_alive else None
         return self._results[key]
 
-    def reproduced(self, wanted: list[Call], pairs: list[Pair]) -> tuple[int, int]:
+    async def reproduced(self, row: Comparison) -> Ratio:
         """How many gold calls had their result reproduced, and how many still have one."""
-        results = {call.id: result for call in wanted if (result := self.result(call.name, call.arguments))}
-        same = sum(
-            results[pair.gold.id] == self.result(pair.gold.name, pair.predicted.arguments)
-            for pair in pairs
+        results = {
+            call.id: result for call in row.wanted if (result := await self.result(call.name, call.arguments))
+        }
+        same = [
+            results[pair.gold.id] == await self.result(pair.gold.name, pair.predicted.arguments)
+            for pair in row.pairs
             if pair.gold.id in results
-        )
-        return same, len(results)
-
-
-@contextmanager
-def live_calls(recipe: Recipe, workspace: Workspace, shelf: Shelf) -> Iterator[Live]:
-    """The recipe gives the credentials, and the limits on what may be called."""
-    session = Session(Job(run=f"eval-{secrets.token_hex(8)}", root=workspace.root, recipe=recipe))
-    try:
-        yield Live(session, shelf)
-    finally:
-        session.close()
+        ]
+        return sum(same), len(results)

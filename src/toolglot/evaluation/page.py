@@ -1,11 +1,10 @@
-"""One HTML page that compares the models that have taken an exam."""
+"""One HTML page that compares the models that were scored on the same rows."""
 
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from toolglot.evaluation.evaluating import Scores
-from toolglot.evaluation.tally import GROUPINGS, METRICS
+from toolglot.evaluation.tally import GROUPINGS, METRICS, Scores
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -18,7 +17,7 @@ _templates.filters["percent"] = lambda share: f"{100 * share:.1f}"
 
 
 def comparison_page(models: list[Scores]) -> str:
-    """The models took one exam, so their groups of rows are the same, and in the same order."""
+    """The models met the same rows, so their groups of rows are the same, and in the same order."""
     overall, *groups = zip(*(scores.groups for scores in models), strict=True)
     return _templates.get_template("page.html.j2").render(
         models=models,

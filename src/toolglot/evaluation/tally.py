@@ -1,4 +1,4 @@
-"""Rows' marks added up into rates with confidence intervals, overall and for each group of rows."""
+"""Rows' ratios added up into rates with confidence intervals, overall and for each group of rows."""
 
 import math
 from array import array
@@ -7,32 +7,19 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from toolglot.evaluation.gold import Gold
-from toolglot.evaluation.marking import Marks
+from toolglot.canonical import JsonObject
+from toolglot.metrics.comparison import Ratio
+from toolglot.metrics.gold import Gold
+from toolglot.metrics.table import ROW_METRICS
 from toolglot.records import Record
+from toolglot.shapes.table import SHAPES
 
+FORMAT_VERSION = 1
 OVERALL = "overall"
-METRICS = (
-    "success",
-    "api_f1",
-    "parameter_f1",
-    "lcs_f1",
-    "app_f1",
-    "call_accuracy",
-    "selection_precision",
-    "selection_recall",
-    "selection_f1",
-    "invocation_precision",
-    "invocation_recall",
-    "invocation_f1",
-    "format_match",
-    "language_match",
-    "rouge_l",
-    "execution",
-    "live_execution",
-)
+_PROMISED = ("api_f1", "parameter_f1", "lcs_f1", "app_f1")
+METRICS = (*ROW_METRICS, "execution", "live_execution")
 GROUPINGS = (OVERALL, "language", "country", "category", "shape", "class", "level")
-_LEVELS = {"retrieve": "2 retrieve and call", "plan": "3 plan, retrieve and call"}
+_LEVELS = ("1 call", "2 retrieve and call", "3 plan, retrieve and call")  # by the searches that a shape takes
 _Z = 1.959964  # for 95%
 
 
@@ -54,15 +41,15 @@ class Group(Record):
 
 class Tally:
     def __init__(self) -> None:
-        self._marks = array("d")
+        self._ratios = array("d")
         self._members: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._errors: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._rows = 0
 
-    def add(self, gold: Gold, marks: Marks, errors: list[str]) -> None:
+    def add(self, gold: Gold, ratios: dict[str, Ratio], errors: list[str]) -> None:
         for metric in METRICS:
-            self._marks.extend(marks.get(metric, (0, 0)))
-        level = _LEVELS.get(gold.shape, "1 call")
+            self._ratios.extend(ratios.get(metric, (0, 0)))
+        level = _LEVELS[min(SHAPES[gold.shape].searches, 2) if gold.shape in SHAPES else 0]
         values = "all", gold.language, gold.country, gold.category, gold.shape, gold.appbench_class, level
         for by, value in zip(GROUPINGS, values, strict=True):
             if value:
@@ -73,10 +60,10 @@ class Tally:
 
     def groups(self) -> list[Group]:
         """The first is of all rows."""
-        marks = np.frombuffer(self._marks).reshape(self._rows, len(METRICS), 2)
+        ratios = np.frombuffer(self._ratios).reshape(self._rows, len(METRICS), 2)
         groups = []
         for by, value in sorted(self._members, key=lambda group: (GROUPINGS.index(group[0]), group[1])):
-            own = marks[self._members[by, value]]
+            own = ratios[self._members[by, value]]
             rates = {
                 metric: rate(own[:, at, 0], own[:, at, 1])
                 for at, metric in enumerate(METRICS)
@@ -101,3 +88,24 @@ def rate(numerators: NDArray[np.float64], denominators: NDArray[np.float64]) -> 
     reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     low, high = round(max(0.0, centre - reach), 6), round(min(1.0, centre + reach), 6)
     return Rate(value=share, low=low, high=high, numerator=right, denominator=total)
+
+
+class Scores(Record):
+    format: int = FORMAT_VERSION
+    snapshot: str
+    split: str
+    model: str
+    predictions: str
+    model_requests: int
+    groups: list[Group]
+    unknown_ids: list[str]
+    warnings: list[str]
+
+    def summary(self) -> JsonObject:
+        """What `--json` prints."""
+        overall = self.groups[0]
+        # With nothing to find and nothing predicted, an F1 is 1.
+        rates = dict.fromkeys(_PROMISED, 1.0) | {
+            metric: rate.value for metric, rate in overall.metrics.items()
+        }
+        return {"overall": {"rows": overall.rows, **rates}, "errors": overall.errors, **self.model_dump()}

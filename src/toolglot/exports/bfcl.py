@@ -1,15 +1,24 @@
 """The Berkeley Function Calling Leaderboard's files: for each category, questions and their accepted answers."""
 
 from toolglot.canonical import Json, JsonObject
-from toolglot.exports.format import Entry, Format, Inexpressible, functions, one_step, parts, sole_type
-from toolglot.rows import Call, Row
+from toolglot.conversation import Call
+from toolglot.exports.format import (
+    ExportedRow,
+    ExportFormat,
+    Inexpressible,
+    functions,
+    one_step,
+    parts,
+    sole_type,
+)
+from toolglot.rows import Row
 
 _TYPES = {"object": "dict", "number": "float"}
 _MAY_BE_LEFT_OUT = ""
 _EMPTY = "an argument is empty, which BFCL takes for one that may be left out"
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     opening, left_out = one_step(row)
     offered = [
         function | {"parameters": _function_schema(function["parameters"])} for function in functions(row)
@@ -23,7 +32,7 @@ def convert(row: Row, number: int) -> Entry:
     if row.calls:
         answers = [_accepted(call, offered) for call in row.calls]
         lines[f"{row.split}/possible_answer/{file}"] = {"id": identity, "ground_truth": answers}
-    return Entry(lines, left_out + parts(the_thought=row.thought))
+    return ExportedRow(lines, left_out + parts(the_thought=row.thought))
 
 
 def _category(calls: int, tools: int) -> str:
@@ -96,4 +105,4 @@ def _plain(value: Json) -> Json:
     return value
 
 
-FORMAT = Format(convert)
+FORMAT = ExportFormat(convert)

@@ -1,19 +1,19 @@
 """Writing a snapshot's rows in a format, one at a time, and accounting for all that does not fit."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from toolglot.canonical import to_json
+from toolglot.canonical import JsonObject, to_json
 from toolglot.errors import ToolglotError, UsageError
-from toolglot.exports.format import Format, Inexpressible
+from toolglot.exports.format import ExportFormat, Inexpressible
 from toolglot.exports.table import FORMATS
 from toolglot.rows import Row
-from toolglot.snapshots.snapshot import Snapshot
+from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.files import UNFINISHED
 
 # Lists the files of an export, so that the next one replaces them all, and never a file of the user's.
@@ -21,11 +21,15 @@ _WRITTEN = ".toolglot-export"
 # JSON may hold these as they are, but some readers take them for the end of a line.
 _LINE_BREAKS = "\x85\u2028\u2029"
 
+Filter = str | Sequence[str] | None  # the values of a column to keep
+
 
 @dataclass
-class Outcome:
+class Export:
     """Each row of the snapshot is written, filtered out or skipped."""
 
+    format: str
+    out: str
     splits: Counter[str] = field(default_factory=Counter)  # rows written
     filtered: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by why the format cannot hold them
@@ -33,38 +37,51 @@ class Outcome:
     files: Counter[str] = field(default_factory=Counter)  # lines
     longest_bytes: int = 0
 
+    def summary(self) -> JsonObject:
+        """What `--json` prints."""
+        return {"rows": self.splits.total(), **vars(self)}
 
-def export(snapshot: Snapshot, format_name: str, out: Path, filters: Mapping[str, Sequence[str]]) -> Outcome:
-    """`filters` holds the values to keep, by column. A column without any keeps all."""
-    if format_name not in FORMATS:
-        raise UsageError(f"there is no format '{format_name}'; use {', '.join(FORMATS)}")
+
+def export(
+    snapshot: Snapshot | str | Path,
+    format: str,
+    out: str | Path,
+    *,
+    language: Filter = None,
+    shape: Filter = None,
+    verification: Filter = None,
+    workspace: str | Path | None = None,
+) -> Export:
+    """Do what `toolglot export` does."""
+    snapshot, out = load_snapshot(snapshot, workspace), Path(out)
+    if format not in FORMATS:
+        raise UsageError(f"there is no format '{format}'; use {', '.join(FORMATS)}")
     if out.resolve().is_relative_to(snapshot.path):
         raise UsageError(f"{out} is inside the snapshot, which must not change; choose another --out")
+    filters = {"language": language, "shape": shape, "verification": verification}
     kept = {column: _values(snapshot, column, asked) for column, asked in filters.items() if asked}
     if out.suffix.lower() in (".json", ".jsonl") and not out.is_dir():
         raise UsageError(f"--out names a folder, which gets a file for each split; try {out.with_suffix('')}")
-    format, outcome = FORMATS[format_name], Outcome()
+    tally = Export(format, str(out.resolve()))
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=UNFINISHED, dir=out) as folder:
         draft = Path(folder)
-        _write(_chosen(snapshot, kept, outcome), format, draft, outcome)
-        if not outcome.splits:
-            causes = "; ".join(f"{cause} ({rows})" for cause, rows in outcome.skipped.most_common())
-            raise ToolglotError(
-                f"no row can be written as {format_name}: {causes or 'none fits the filters'}"
-            )
-        further = format.describe(snapshot.manifest.name, list(outcome.splits))
+        _write(_chosen(snapshot, kept, tally), FORMATS[format], draft, tally)
+        if not tally.splits:
+            causes = "; ".join(f"{cause} ({rows})" for cause, rows in tally.skipped.most_common())
+            raise ToolglotError(f"no row can be written as {format}: {causes or 'none fits the filters'}")
+        further = FORMATS[format].describe(snapshot.manifest.name, list(tally.splits))
         for name, text in further.items():
             (draft / name).write_text(text, encoding="utf-8")
-        _move_in(draft, [*outcome.files, *further], out)
-    return outcome
+        _move_in(draft, [*tally.files, *further], out)
+    return tally
 
 
 def _values(snapshot: Snapshot, column: str, asked: Sequence[str]) -> set[str]:
     """The snapshot's own spellings of what was asked for. `pt` also stands for `pt-BR`."""
     known = snapshot.manifest.counts[column]
     values: set[str] = set()
-    for wish in (part.strip() for listed in asked for part in listed.split(",")):
+    for wish in map(str.strip, (asked if isinstance(asked, str) else ",".join(asked)).split(",")):
         if not (found := {value for value in known if f"{_folded(value)}-".startswith(f"{_folded(wish)}-")}):
             raise UsageError(f"{snapshot} has no row whose {column} is '{wish}'; it has {', '.join(known)}")
         values |= found
@@ -75,31 +92,31 @@ def _folded(value: str) -> str:
     return value.casefold().replace("_", "-")
 
 
-def _chosen(snapshot: Snapshot, kept: dict[str, set[str]], outcome: Outcome) -> Iterator[Row]:
+def _chosen(snapshot: Snapshot, kept: dict[str, set[str]], tally: Export) -> Iterator[Row]:
     for row in snapshot.rows():
         if all(row[column] in values for column, values in kept.items()):
             yield Row.model_validate(row)
         else:
-            outcome.filtered += 1
+            tally.filtered += 1
 
 
-def _write(rows: Iterable[Row], format: Format, folder: Path, outcome: Outcome) -> None:
+def _write(rows: Iterable[Row], format: ExportFormat, folder: Path, tally: Export) -> None:
     with ExitStack() as stack:
         files: dict[str, BinaryIO] = {}
         for number, row in enumerate(rows):
             try:
                 entry = format.convert(row, number)
             except Inexpressible as cause:
-                outcome.skipped[str(cause)] += 1
+                tally.skipped[str(cause)] += 1
                 continue
-            outcome.splits[row.split] += 1
-            outcome.left_out.update(dict.fromkeys(entry.left_out, 1))
+            tally.splits[row.split] += 1
+            tally.left_out.update(dict.fromkeys(entry.left_out, 1))
             for name, line in entry.lines.items():
                 if name not in files:
                     _inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     files[name] = stack.enter_context((folder / name).open("wb"))
-                outcome.files[name] += 1
-                outcome.longest_bytes = max(outcome.longest_bytes, files[name].write(_as_line(to_json(line))))
+                tally.files[name] += 1
+                tally.longest_bytes = max(tally.longest_bytes, files[name].write(_as_line(to_json(line))))
 
 
 def _as_line(text: str) -> bytes:

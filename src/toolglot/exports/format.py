@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from toolglot.canonical import Json, JsonObject
-from toolglot.conversation import SEARCH
+from toolglot.conversation import Message, calls_in
 from toolglot.rows import Row
 
 _FLAT_KEYWORDS = {"type", "description", "default", "enum"}
@@ -15,7 +15,7 @@ class Inexpressible(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExportedRow:
     """One row in a format."""
 
     lines: dict[str, JsonObject]  # by the file that each belongs in
@@ -23,8 +23,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Format:
-    convert: Callable[[Row, int], Entry]  # takes a row and its number in the export; raises Inexpressible
+class ExportFormat:
+    convert: Callable[
+        [Row, int], ExportedRow
+    ]  # takes a row and its number in the export; raises Inexpressible
     # Takes the dataset's name and the splits that were written, and gives the text of further files.
     describe: Callable[[str, list[str]], dict[str, str]] = lambda name, splits: {}
 
@@ -34,7 +36,7 @@ def parts(**present: object) -> list[str]:
     return [name.replace("_", " ") for name, value in present.items() if value]
 
 
-def whole_dialogue(row: Row) -> tuple[list[JsonObject], list[str]]:
+def whole_dialogue(row: Row) -> tuple[list[Message], list[str]]:
     """The messages up to the assistant's last, where trainers want them to end, and what that leaves out."""
     answers = [index for index, message in enumerate(row.messages) if message["role"] == "assistant"]
     if not answers:
@@ -44,13 +46,13 @@ def whole_dialogue(row: Row) -> tuple[list[JsonObject], list[str]]:
     return row.messages[:end], left_out + alternatives(row)
 
 
-def one_step(row: Row) -> tuple[list[JsonObject], list[str]]:
+def one_step(row: Row) -> tuple[list[Message], list[str]]:
     """For formats that hold one answer: the messages that lead to all the calls, and what that leaves out."""
-    if any(call.name == SEARCH for call in row.calls):
+    if any(call.is_search for call in row.calls):
         raise Inexpressible("it searches for its tools")
     if any(call.needs for call in row.calls):
         raise Inexpressible("a call depends on another")
-    calling = [index for index, message in enumerate(row.messages) if message.get("tool_calls")]
+    calling = [index for index, message in enumerate(row.messages) if calls_in(message)]
     asking = [index for index, message in enumerate(row.messages) if message["role"] == "user"]
     if calling and any(calling[0] < index < calling[-1] for index in asking):
         raise Inexpressible("the user speaks between its calls")

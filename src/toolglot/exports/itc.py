@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from toolglot.canonical import JsonObject, to_json
-from toolglot.conversation import said
+from toolglot.conversation import Call, Message, text_message
 from toolglot.exports.format import (
-    Entry,
-    Format,
+    ExportedRow,
+    ExportFormat,
     alternatives,
     description_with_choices,
     flat_parameters,
@@ -14,7 +14,7 @@ from toolglot.exports.format import (
     one_step,
     sole_type,
 )
-from toolglot.rows import Call, Row
+from toolglot.rows import Row
 
 _INSTRUCTIONS = (
     "Decide which of the tools below serve the user's request. Answer with one JSON object that has two keys. "
@@ -24,7 +24,7 @@ _INSTRUCTIONS = (
 )
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     opening, left_out = one_step(row)
     tools = [_tool(function) for function in functions(row)]
     system = [message["content"] for message in opening if message["role"] == "system"]
@@ -32,13 +32,13 @@ def convert(row: Row, number: int) -> Entry:
     line = {
         "id": row.id,
         "language": row.language,
-        "messages": [said("system", prompt), *_turns(row, opening)],
+        "messages": [text_message("system", prompt), *_turns(row, opening)],
     }
     lost = [part for _, own in tools for part in own]
-    return Entry({f"{row.split}.jsonl": line}, left_out + lost + alternatives(row))
+    return ExportedRow({f"{row.split}.jsonl": line}, left_out + lost + alternatives(row))
 
 
-def _turns(row: Row, opening: list[JsonObject]) -> Iterator[JsonObject]:
+def _turns(row: Row, opening: list[Message]) -> Iterator[Message]:
     """What the assistant says without calling, such as a question, is a thought with no action."""
     thought = row.thought or ""
     for message in opening:
@@ -53,12 +53,12 @@ def _turns(row: Row, opening: list[JsonObject]) -> Iterator[JsonObject]:
     yield _answer(thought, row.calls)
 
 
-def _answer(thought: str, calls: list[Call]) -> JsonObject:
+def _answer(thought: str, calls: list[Call]) -> Message:
     written = (
         f"{call.name}({','.join(f'{name}={value!r}' for name, value in call.arguments.items())})"
         for call in calls
     )
-    return said("assistant", to_json({"Thought": thought, "Action": f"[{','.join(written)}]"}))
+    return text_message("assistant", to_json({"Thought": thought, "Action": f"[{','.join(written)}]"}))
 
 
 def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
@@ -82,4 +82,4 @@ def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
     return tool, left_out
 
 
-FORMAT = Format(convert)
+FORMAT = ExportFormat(convert)

@@ -2,16 +2,15 @@
 
 import re
 
-from toolglot.canonical import JsonObject
-from toolglot.conversation import on_the_wire
-from toolglot.exports.format import Entry, Format, Inexpressible, whole_dialogue
+from toolglot.conversation import Message, calls_in, to_openai
+from toolglot.exports.format import ExportedRow, ExportFormat, Inexpressible, whole_dialogue
 from toolglot.rows import Row
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MOST_TOOLS = 128
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     messages, left_out = whole_dialogue(row)
     names = [*(tool["function"]["name"] for tool in row.tools), *(call.name for call in row.calls)]
     if not all(map(_NAME.fullmatch, names)):
@@ -20,13 +19,13 @@ def convert(row: Row, number: int) -> Entry:
         raise Inexpressible(f"it offers more than {_MOST_TOOLS} tools")
     if _goes_on_without_a_result(messages):
         raise Inexpressible("it goes on after a call that has no result")
-    line = {"messages": [on_the_wire(message) for message in messages]}
-    return Entry({f"{row.split}.jsonl": line | {"tools": row.tools} if row.tools else line}, left_out)
+    line = {"messages": [to_openai(message) for message in messages]}
+    return ExportedRow({f"{row.split}.jsonl": line | {"tools": row.tools} if row.tools else line}, left_out)
 
 
-def _goes_on_without_a_result(messages: list[JsonObject]) -> bool:
-    made = {call["id"] for message in messages[:-1] for call in message.get("tool_calls", ())}
+def _goes_on_without_a_result(messages: list[Message]) -> bool:
+    made = {call["id"] for message in messages[:-1] for call in calls_in(message)}
     return bool(made - {message.get("tool_call_id") for message in messages})
 
 
-FORMAT = Format(convert)
+FORMAT = ExportFormat(convert)

@@ -4,15 +4,16 @@ import json
 from collections.abc import Iterator
 from itertools import cycle, groupby
 
-from toolglot.canonical import JsonObject, to_json
-from toolglot.exports.format import Entry, Format, Inexpressible, functions, parts, whole_dialogue
+from toolglot.canonical import to_json
+from toolglot.conversation import Message, calls_in
+from toolglot.exports.format import ExportedRow, ExportFormat, Inexpressible, functions, parts, whole_dialogue
 from toolglot.rows import Row
 
 _SIDES = ({"human", "observation"}, {"gpt", "function_call"})
 _SPEAKERS = {"user": "human", "assistant": "gpt", "system": "system"}
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     messages, left_out = whole_dialogue(row)
     system = messages[0]["content"] if messages[0]["role"] == "system" else None
     turns = list(_turns(messages if system is None else messages[1:]))
@@ -24,18 +25,18 @@ def convert(row: Row, number: int) -> Entry:
         "system": system or "",
         "tools": to_json(functions(row)),
     }
-    beside = any(message.get("tool_calls") and message["content"] for message in messages)
-    return Entry({f"{row.split}.jsonl": line}, left_out + parts(text_beside_a_call=beside))
+    beside = any(calls_in(message) and message["content"] for message in messages)
+    return ExportedRow({f"{row.split}.jsonl": line}, left_out + parts(text_beside_a_call=beside))
 
 
-def _turns(messages: list[JsonObject]) -> Iterator[tuple[str, str]]:
+def _turns(messages: list[Message]) -> Iterator[tuple[str, str]]:
     """Parallel calls are one turn, and so are their results."""
     for role, run in groupby(messages, key=lambda message: message["role"]):
         if role == "tool":
             yield "observation", _one_or_list([message["content"] for message in run])
             continue
         for message in run:
-            calls = [to_json(call["function"]) for call in message.get("tool_calls", ())]
+            calls = [to_json(call["function"]) for call in calls_in(message)]
             yield ("function_call", _one_or_list(calls)) if calls else (_SPEAKERS[role], message["content"])
 
 
@@ -53,4 +54,4 @@ def describe(name: str, splits: list[str]) -> dict[str, str]:
     return {"dataset_info.json": json.dumps(datasets, indent=2)}
 
 
-FORMAT = Format(convert, describe)
+FORMAT = ExportFormat(convert, describe)

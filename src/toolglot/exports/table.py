@@ -1,13 +1,6 @@
-"""The export formats. A new one is a file beside this, and a line here."""
+"""Every export format, by name."""
 
-from toolglot.exports import bfcl, itc, openai, sharegpt, trl, xlam
-from toolglot.exports.format import Format
+from toolglot.exports.format import ExportFormat
+from toolglot.extensions import EXPORT_NAMES, load_extensions
 
-FORMATS: dict[str, Format] = {
-    "openai": openai.FORMAT,
-    "trl": trl.FORMAT,
-    "sharegpt": sharegpt.FORMAT,
-    "xlam": xlam.FORMAT,
-    "itc": itc.FORMAT,
-    "bfcl": bfcl.FORMAT,
-}
+FORMATS: dict[str, ExportFormat] = load_extensions("exports", EXPORT_NAMES, "FORMAT")

@@ -2,13 +2,15 @@
 
 import yaml
 
-from toolglot.exports.format import Entry, Format, whole_dialogue
+from toolglot.exports.format import ExportedRow, ExportFormat, whole_dialogue
 from toolglot.rows import Row
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     messages, left_out = whole_dialogue(row)
-    return Entry({f"{row.split}.jsonl": {"id": row.id, "messages": messages, "tools": row.tools}}, left_out)
+    return ExportedRow(
+        {f"{row.split}.jsonl": {"id": row.id, "messages": messages, "tools": row.tools}}, left_out
+    )
 
 
 def describe(name: str, splits: list[str]) -> dict[str, str]:
@@ -31,4 +33,4 @@ def describe(name: str, splits: list[str]) -> dict[str, str]:
     return {"README.md": f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n# {name}, for TRL\n"}
 
 
-FORMAT = Format(convert, describe)
+FORMAT = ExportFormat(convert, describe)

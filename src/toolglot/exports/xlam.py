@@ -2,8 +2,8 @@
 
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.exports.format import (
-    Entry,
-    Format,
+    ExportedRow,
+    ExportFormat,
     Inexpressible,
     alternatives,
     description_with_choices,
@@ -18,7 +18,7 @@ from toolglot.rows import Row
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "Dict"}
 
 
-def convert(row: Row, number: int) -> Entry:
+def convert(row: Row, number: int) -> ExportedRow:
     opening, left_out = one_step(row)
     if any(message["role"] == "system" for message in opening):
         raise Inexpressible("its answer depends on a system prompt")
@@ -32,7 +32,7 @@ def convert(row: Row, number: int) -> Entry:
         "answers": to_json([{"name": call.name, "arguments": call.arguments} for call in row.calls]),
     }
     lost = [part for _, own in tools for part in own]
-    return Entry(
+    return ExportedRow(
         {f"{row.split}.jsonl": line}, left_out + lost + alternatives(row) + parts(the_thought=row.thought)
     )
 
@@ -56,4 +56,4 @@ def _python_type(schema: Json) -> str:
     return f"List[{_python_type(schema.get('items'))}]" if kind == "array" else _TYPES.get(kind, "Any")
 
 
-FORMAT = Format(convert)
+FORMAT = ExportFormat(convert)

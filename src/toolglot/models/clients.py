@@ -1,55 +1,57 @@
-"""The openai client for a role, and a check that its server is there."""
+"""What reaches the roles' models from one process."""
 
-import socket
-from urllib.parse import urlsplit
+from collections.abc import Mapping
+from typing import Literal
 
-import httpx2
-import openai
-
-from toolglot.calling.network import proxy_for
-from toolglot.errors import ToolglotError
-from toolglot.models.connection import CONNECT_SECONDS, Connection, ServerClient
-from toolglot.models.embedded import EmbeddedTransport
+from toolglot.models.backends import Backend, DryRunBackend, ServerBackend
+from toolglot.models.endpoint import Endpoint
+from toolglot.models.limiter import Limiter
+from toolglot.models.model import Model
+from toolglot.models.proof import Proof
+from toolglot.prompts import Prompts
 from toolglot.recipes.roles import Role
-from toolglot.recipes.settings import read_secret
+from toolglot.secrets import Secrets
+from toolglot.storage.cache import Cache
+from toolglot.storage.ledger import Ledger
 
 
-def key_of(name: str, role: Role) -> str:
-    return read_secret(role.api_key_env, f"the {name}") if role.api_key_env else ""
+class Models:
+    def __init__(
+        self,
+        roles: Mapping[str, Role],
+        cache: Cache,
+        ledger: Ledger,
+        secrets: Secrets,
+        prompts: Prompts,
+        epochs: Mapping[str, int],
+        *,
+        processes: int = 1,
+        mode: Literal["build", "dry run", "test"] = "build",
+    ) -> None:
+        self._roles, self._cache, self._prompts, self._epochs = roles, cache, prompts, epochs
+        limiters = {
+            address: Limiter([role for role in roles.values() if role.base_url == address], processes)
+            for address in {role.base_url for role in roles.values()}
+        }
+        self._endpoints: list[Endpoint] = []
+        self._backends: dict[str, Backend] = {}
+        for name, role in roles.items():
+            proof = None if role.is_embedded else Proof(name, role, prompts, under_test=mode == "test")
+            if mode == "dry run":
+                self._backends[name] = DryRunBackend(name, cache, proof)
+            else:
+                share = role.model_copy(update={"concurrency": role.slots(processes)})
+                self._endpoints.append(Endpoint(name, share, limiters[role.base_url], ledger, secrets))
+                self._backends[name] = ServerBackend(self._endpoints[-1], cache, proof)
 
+    def get(self, name: str, stage: str) -> Model:
+        epoch = self._epochs.get(stage, 0)
+        return Model(name, self._roles[name], self._backends[name], self._cache, self._prompts, stage, epoch)
 
-def base_url_of(role: Role) -> str:
-    return (role.base_url or "http://embedded.invalid/v1").rstrip("/")
+    def stop(self) -> None:
+        for endpoint in self._endpoints:
+            endpoint.stop()
 
-
-def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
-    if role.base_url is None:
-        embedded = httpx2.AsyncClient(transport=EmbeddedTransport(role.model_id), trust_env=False)
-        return openai.AsyncOpenAI(
-            base_url=base_url_of(role), api_key="unused", max_retries=0, http_client=embedded
-        )
-    in_header = {role.api_key_header: key} if role.api_key_header else {}
-    return ServerClient(
-        base_url=base_url_of(role),
-        # Never empty: the client would fall back on OPENAI_API_KEY and send that to any server.
-        api_key=key if key and not in_header else "unused",
-        default_headers=role.headers | in_header,
-        default_query=role.query,
-        timeout=role.timeout_seconds,
-        max_retries=0,
-        http_client=Connection(role, role.base_url),
-    )
-
-
-def check_reachable(name: str, role: Role) -> None:
-    """Open a connection and send nothing."""
-    if role.base_url is None:
-        return
-    proxy = proxy_for(role.base_url)
-    address = urlsplit(proxy or role.base_url)
-    port = address.port or (443 if address.scheme == "https" else 80)
-    try:
-        socket.create_connection((address.hostname, port), CONNECT_SECONDS).close()
-    except (OSError, UnicodeError) as error:
-        route = f" through the proxy {address.hostname}" if proxy else ""
-        raise ToolglotError(f"cannot reach the {name} at {role.base_url}{route}: {error}") from None
+    async def aclose(self) -> None:
+        for endpoint in self._endpoints:
+            await endpoint.aclose()

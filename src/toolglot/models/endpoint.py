@@ -7,16 +7,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 
 import httpx2
 import openai
 import pydantic_core
 
 from toolglot.canonical import JsonObject, from_json, to_json
-from toolglot.errors import ToolglotError
-from toolglot.models.clients import base_url_of, key_of, open_client
+from toolglot.errors import Stopped, ToolglotError
 from toolglot.models.limiter import Limiter
+from toolglot.models.openai_client import base_url_of, key_of, open_client
+from toolglot.network import retry_after
 from toolglot.recipes.roles import Role
 from toolglot.secrets import Secrets
 from toolglot.storage.ledger import Ledger, Usage
@@ -24,10 +24,6 @@ from toolglot.storage.ledger import Ledger, Usage
 TYPICAL_OUTPUT_TOKENS = 100
 _TRIES_OF_A_CRASHING_PROMPT = 10
 _NO_QUOTA = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
-
-
-class Stopped(Exception):
-    """The run is ending for another reason, so this request was not sent."""
 
 
 class Declined(Exception):
@@ -38,7 +34,7 @@ class Declined(Exception):
 class _Temporary(Exception):
     cause: str
     status: int | None = None
-    retry_after: float | None = None
+    retry_after: float = 0
 
 
 def count_tokens(text: str | bytes) -> int:
@@ -94,14 +90,14 @@ class Endpoint:
         now = time.monotonic()
         wait = random.uniform(0.5, 1) * min(0.05 * 2 ** min(tries, 10), self.role.patience_seconds / 12)
         if now - (self._failing_since or now) > self.role.patience_seconds:
-            raise self._fatal(f"kept failing for {self.role.patience_seconds:g} s: {failure.cause}")
-        if (failure.retry_after or 0) > 2 * self.role.patience_seconds:
-            raise self._fatal(f"asks for a pause of {failure.retry_after:g} s: {failure.cause}")
+            raise self.give_up(f"kept failing for {self.role.patience_seconds:g} s: {failure.cause}")
+        if failure.retry_after > 2 * self.role.patience_seconds:
+            raise self.give_up(f"asks for a pause of {failure.retry_after:g} s: {failure.cause}")
         if failure.retry_after or (failure.status == 429 and tries > 2):
             self._limiter.pause(failure.retry_after or wait)
         await asyncio.sleep(wait)
 
-    def _fatal(self, cause: str) -> ToolglotError:
+    def give_up(self, cause: str) -> ToolglotError:
         error = ToolglotError(f"{self} {cause}")
         self.stop(error)
         return error
@@ -157,15 +153,15 @@ class Endpoint:
         if status == 402 or (
             status in (400, 429) and _NO_QUOTA.search(text) and "retry-after" not in response.headers
         ):
-            return self._fatal(f"has no quota left: {cause}")
+            return self.give_up(f"has no quota left: {cause}")
         if status == 429:
             self._limiter.observe(throttled=True)
         if status in (408, 409, 429) or status >= 500:
-            return _Temporary(cause, status, _retry_after(response))
+            return _Temporary(cause, status, retry_after(response.headers))
         if status == 401:
-            return self._fatal(f"refused the key; check api_key_env: {cause}")
+            return self.give_up(f"refused the key; check api_key_env: {cause}")
         if status in (404, 405) or status < 400:
-            return self._fatal(f"was not found; check model and base_url: {cause}")
+            return self.give_up(f"was not found; check model and base_url: {cause}")
         return Declined(cause)
 
 
@@ -186,12 +182,3 @@ def _message_in(error_body: str) -> str:
     with suppress(ValueError, LookupError, TypeError):
         error_body = str(from_json(error_body)["error"]["message"])
     return " ".join(error_body.split())[:300]
-
-
-def _retry_after(response: httpx2.Response) -> float | None:
-    header = response.headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return None

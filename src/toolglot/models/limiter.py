@@ -28,21 +28,21 @@ class Limiter:
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
+        ticket = asyncio.get_running_loop().create_future()
+        self._waiting.append(ticket)
         self._admit()
         try:
-            await turn
+            await ticket
             yield
         finally:
-            self._busy -= not turn.cancelled()
+            self._busy -= not ticket.cancelled()
             self._admit()
 
     def _admit(self) -> None:
         while self._waiting and self._busy < self.slots:
-            if not (turn := self._waiting.popleft()).cancelled():
+            if not (ticket := self._waiting.popleft()).cancelled():
                 self._busy += 1
-                turn.set_result(None)
+                ticket.set_result(None)
 
     async def pace(self, tokens: int, is_called_off: Callable[[], bool]) -> None:
         """Wait for the next moment at which a request may start."""

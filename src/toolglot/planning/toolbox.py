@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from toolglot.canonical import JsonObject, canonical_json, stable_number
-from toolglot.planning.closeness import Closeness, Mask, Scores, best
-from toolglot.probing.records import Probe
-from toolglot.recipes.languages import base_language
+from toolglot.languages.tags import base_language
+from toolglot.planning.closeness import Closeness, Similarities, ToolSet, best
+from toolglot.probes import Probe
 from toolglot.recipes.recipe import Split
 from toolglot.records import Record
-from toolglot.rows import Side, Verification
+from toolglot.rows import SplitName, Verification
 from toolglot.tools import Example, Tool
 
 # How far chance may move a tool in the ranking by closeness, so that rows differ in their company.
@@ -26,7 +26,7 @@ class UsableTool(Record):
     verification: Verification
 
     @property
-    def shaping(self) -> JsonObject:
+    def content(self) -> JsonObject:
         """All that can enter a row or a key. Tonight's latency cannot."""
         probe = self.probe.model_dump(include={"samples", "links", "recording"})
         return {
@@ -60,7 +60,7 @@ class Toolbox:
         self._split, self.seed = split, seed
         self._positions = {name: position for position, name in enumerate(self._usable)}
         self._hashes = np.array([stable_number(name) for name in self._usable], dtype=np.uint64)
-        self._is_held_out = self.mask(self.held_out)
+        self._is_held_out = self.tool_set(self.held_out)
         self._verifications = np.array([entry.verification for entry in self._usable.values()])
         self._relations = lru_cache(maxsize=256)(self._relate)
 
@@ -76,43 +76,43 @@ class Toolbox:
     def verification(self, name: str) -> Verification:
         return self._usable[name].verification
 
-    def side(self, name: str, row: str) -> Side:
+    def side(self, name: str, row: str) -> SplitName:
         if self._split.by == "row":
             return "test" if fraction("split", row) < self._split.test_share else "train"
         return "test" if name in self.held_out else "train"
 
-    def mask(self, names: Iterable[str]) -> Mask:
+    def tool_set(self, names: Iterable[str]) -> ToolSet:
         chosen = np.zeros(len(self.tools), dtype=bool)
         chosen[[self._positions[name] for name in names]] = True
         return chosen
 
-    def showable_with(self, name: str) -> Mask:
+    def showable_with(self, name: str) -> ToolSet:
         """The tools that a row led by this one may show: train rows never show a held-out tool."""
         return ~self._is_held_out | (name in self.held_out)
 
-    def callable_with(self, name: str) -> Mask:
+    def callable_with(self, name: str) -> ToolSet:
         """The tools that such a row may also call: those on its side, whose results are as real."""
-        alike: Mask = self._verifications == self.verification(name)
+        alike: ToolSet = self._verifications == self.verification(name)
         return alike & (self._is_held_out if name in self.held_out else ~self._is_held_out)
 
-    def same_app(self, name: str) -> Mask:
+    def same_app(self, name: str) -> ToolSet:
         return self._closeness.same_app(self._positions[name])
 
-    def same_job(self, names: Iterable[str]) -> Mask:
+    def same_job(self, names: Iterable[str]) -> ToolSet:
         """These tools and their twins in other apps."""
-        same = self.mask(names := list(names))
+        same = self.tool_set(names := list(names))
         for name in names:
             same |= self._relations(name)[1]
         return same
 
-    def twins(self, name: str) -> Mask:
+    def twins(self, name: str) -> ToolSet:
         return self._relations(name)[1] & self.showable_with(name)
 
     def distractors(self, names: list[str], count: int, row: str) -> list[Tool]:
         """Tools close to the first of these. A twin is none: it would be a second right answer."""
         return self.nearest(names[0], self.showable_with(names[0]) & ~self.same_job(names), count, row)
 
-    def nearest(self, name: str, among: Mask, count: int, row: str) -> list[Tool]:
+    def nearest(self, name: str, among: ToolSet, count: int, row: str) -> list[Tool]:
         """Close tools, by rendezvous hashing: a tool's rank depends on it and the row, not on the others."""
         mixed = self._hashes ^ np.uint64(stable_number(row))
         for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
@@ -123,7 +123,7 @@ class Toolbox:
     def _closeness(self) -> Closeness:
         return Closeness(self.tools)
 
-    def _relate(self, name: str) -> tuple[Scores, Mask]:
+    def _relate(self, name: str) -> tuple[Similarities, ToolSet]:
         return self._closeness.to(self._positions[name]), self._closeness.twins(self._positions[name])
 
     def examples(self, name: str, language: str) -> list[Example]:

@@ -1,13 +1,8 @@
 """Who asks, and how. Hashes choose, so that queries vary and rebuilds do not."""
 
-from collections.abc import Sequence
-from typing import TypeVar
-
-from toolglot.canonical import stable_number
-from toolglot.planning.plan import Draw
-from toolglot.recipes.languages import region_name, regions
-
-T = TypeVar("T")
+from toolglot.canonical import pick
+from toolglot.languages.tags import region_name, regions
+from toolglot.planning.draws import Draw
 
 _SPEAKERS = (
     "a student",
@@ -30,10 +25,6 @@ _LENGTHS = (
     "one or two sentences",
     "three sentences, with some context",
 )
-
-
-def pick(options: Sequence[T], *parts: object) -> T:
-    return options[stable_number(*parts) % len(options)]
 
 
 def voice(draw: Draw) -> dict[str, str]:

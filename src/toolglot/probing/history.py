@@ -9,16 +9,15 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Column, Double, Engine, String, Table, Text, delete, select
 
-from toolglot.calling.caller import base_of
 from toolglot.canonical import JsonObject, digest, to_json
-from toolglot.probing.records import Link, Probe, Sample
-from toolglot.probing.shapes import Shape
+from toolglot.probes import Link, Probe, Sample
+from toolglot.probing.structures import Structure
 from toolglot.recipes.apis import Probing
 from toolglot.records import Record
 from toolglot.storage.database import metadata, open_store, upsert
 from toolglot.tools import Tool, Verdict
 
-FORMAT = 1
+FORMAT_VERSION = 1
 SAMPLE_CHARS = 1500
 _KEPT_ROUNDS = 30
 _KEPT_SECONDS = 365 * 86_400
@@ -41,7 +40,7 @@ class Feed(Record):
     arguments: JsonObject
 
 
-class Recording(Record):
+class SampleSet(Record):
     """A tool's samples and what rests on them. It is replaced as a whole or not at all."""
 
     number: int
@@ -51,18 +50,18 @@ class Recording(Record):
     improvised: bool  # made with placeholders, for want of a writer
     samples: list[Sample]
     faked: list[str]
-    shape: Shape
+    shape: Structure
     trials: dict[str, Feed | None] = {}  # by the producer's `offer_id`
 
 
-class Entry(Record):
+class HistoryEntry(Record):
     probe: Probe  # the last one, without its samples and links
-    recording: Recording | None = None
+    recording: SampleSet | None = None
     latencies: list[float | None] = []  # of the last rounds; None for one that failed
     good_times: list[float] = []
     failures: int = 0  # in a row
 
-    def after_round(self, latency: float | None, now: float, settings: Probing) -> "Entry":
+    def after_round(self, latency: float | None, now: float, settings: Probing) -> "HistoryEntry":
         failures = self.failures + 1 if latency is None else 0
         good_times = self.good_times if latency is None else _thinned([*self.good_times, now], settings)
         if failures >= settings.retire_after:
@@ -98,13 +97,13 @@ def _thinned(times: list[float], settings: Probing) -> list[float]:
     return times[:closest] + times[closest + 1 :]
 
 
-def offer_id(tool: Tool, recording: Recording) -> str:
+def offer_id(tool: Tool, recording: SampleSet) -> str:
     return digest(tool.name, recording.definition, recording.number)
 
 
 class History:
     def __init__(self, engine: Engine, clock: Callable[[], float] = time.time) -> None:
-        open_store(engine, _entries, FORMAT)
+        open_store(engine, _entries, FORMAT_VERSION)
         self.clock = clock
         self._engine = engine
         insert = upsert(engine, _entries)
@@ -115,7 +114,7 @@ class History:
         """One for each tool, as the last round left it. Changes nothing."""
         return probes_of(tools, self.load(tools))
 
-    def load(self, tools: list[Tool]) -> dict[str, Entry]:
+    def load(self, tools: list[Tool]) -> dict[str, HistoryEntry]:
         """By tool name."""
         names = {_key(tool): tool.name for tool in tools}
         keys, entries = iter(names), {}
@@ -123,10 +122,10 @@ class History:
             while batch := list(itertools.islice(keys, _KEYS_PER_QUERY)):
                 query = select(_entries.c.key, _entries.c.value).where(_entries.c.key.in_(batch))
                 for key, value in connection.execute(query):
-                    entries[names[key]] = Entry.model_validate(json.loads(value))
+                    entries[names[key]] = HistoryEntry.model_validate(json.loads(value))
         return entries
 
-    def save(self, tool: Tool, entry: Entry) -> None:
+    def save(self, tool: Tool, entry: HistoryEntry) -> None:
         row = {"key": _key(tool), "source": tool.source, "updated_at": self.clock()}
         with self._engine.connect() as connection:
             connection.execute(self._upsert, row | {"value": to_json(entry.model_dump())})
@@ -141,14 +140,14 @@ class History:
 
 
 def _key(tool: Tool) -> str:
-    return digest(tool.source, tool.name, base_of(tool).host)
+    return digest(tool.source, tool.name, tool.server.host)
 
 
-def usable_recording(entry: Entry | None) -> Recording | None:
+def usable_recording(entry: HistoryEntry | None) -> SampleSet | None:
     return entry.recording if entry and entry.probe.usable else None
 
 
-def probes_of(tools: list[Tool], entries: dict[str, Entry]) -> list[Probe]:
+def probes_of(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[Probe]:
     """Each tool's last probe, with its samples and its links to the usable tools among these."""
     usable = [(tool, found) for tool in tools if (found := usable_recording(entries.get(tool.name)))]
     producers = {offer_id(tool, recording): tool.name for tool, recording in usable}

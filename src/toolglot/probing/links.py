@@ -9,14 +9,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from toolglot.calling.caller import Caller
-from toolglot.calling.shorten import shorten
+from toolglot.apis.executors import Executors
+from toolglot.arguments import fault_in
 from toolglot.canonical import Json, stable_number
-from toolglot.checks.arguments import fault_in
-from toolglot.probing.arguments import properties_of, required_by
-from toolglot.probing.history import SAMPLE_CHARS, Entry, Feed, History, Recording, offer_id, usable_recording
+from toolglot.concurrency import map_concurrently
+from toolglot.probing.argument_sets import properties_of, required_by
+from toolglot.probing.history import (
+    SAMPLE_CHARS,
+    Feed,
+    History,
+    HistoryEntry,
+    SampleSet,
+    offer_id,
+    usable_recording,
+)
 from toolglot.probing.offers import Offer, best_offers, names_wanted, offers_in
-from toolglot.probing.together import for_each
+from toolglot.shorten import shorten
 from toolglot.tools import Tool, Verdict
 
 _MOST_FEEDS, _MOST_TRIALS = 3, 6
@@ -32,7 +40,7 @@ class _Producer:
 
 
 async def confirm_links(
-    tools: list[Tool], entries: dict[str, Entry], caller: Caller, history: History
+    tools: list[Tool], entries: dict[str, HistoryEntry], executors: Executors, history: History
 ) -> None:
     """Adds to the trials in `entries` and in the history."""
     usable = [(tool, found) for tool in tools if (found := usable_recording(entries[tool.name]))]
@@ -44,16 +52,16 @@ async def confirm_links(
             rings[producer.tool.app, name].append(producer)
             rings[None, name].append(producer)
 
-    async def find_feeds(consumer: tuple[Tool, Recording]) -> None:
+    async def find_feeds(consumer: tuple[Tool, SampleSet]) -> None:
         tool, recording = consumer
         trials = {offer: feed for offer, feed in recording.trials.items() if offer in present}
         for producer in _candidates(tool, rings):
             if len(trials) >= _MOST_TRIALS or sum(map(bool, trials.values())) >= _MOST_FEEDS:
                 break
-            if producer.id in trials or not caller.may_share(producer.tool, tool):
+            if producer.id in trials or not executors.of(producer.tool).may_share(producer.tool, tool):
                 continue
             if feed := _proposal(tool, recording, producer):
-                if (works := await _works(tool, recording, producer, feed, caller)) is None:
+                if (works := await _works(tool, recording, producer, feed, executors)) is None:
                     break
                 trials[producer.id] = feed if works else None
         # Trials of absent producers are dropped only now, so that one which returns finds its link.
@@ -62,15 +70,16 @@ async def confirm_links(
             entries[tool.name] = entries[tool.name].model_copy(update={"recording": tried})
             history.save(tool, entries[tool.name])
 
-    await for_each((pair for pair in usable if _may_consume(pair[0], entries[pair[0].name])), find_feeds)
+    await map_concurrently(
+        find_feeds, [pair for pair in usable if _may_consume(pair[0], entries[pair[0].name])]
+    )
 
 
-def _may_consume(tool: Tool, entry: Entry) -> bool:
-    method = tool.operation.method.upper() if tool.operation else ""
-    return entry.probe.verdict is Verdict.ALIVE and method in ("GET", "POST")
+def _may_consume(tool: Tool, entry: HistoryEntry) -> bool:
+    return entry.probe.verdict is Verdict.ALIVE and not (tool.operation and tool.operation.is_destructive)
 
 
-def _as_producer(tool: Tool, recording: Recording) -> _Producer:
+def _as_producer(tool: Tool, recording: SampleSet) -> _Producer:
     """A value that merely echoes the call's own arguments needs no call to learn."""
     sample = recording.samples[0]
     echoes = set(_texts(sample.arguments))
@@ -103,7 +112,7 @@ def _candidates(tool: Tool, rings: dict[tuple[str | None, str], list[_Producer]]
                 yield producer
 
 
-def _proposal(tool: Tool, recording: Recording, producer: _Producer) -> Feed | None:
+def _proposal(tool: Tool, recording: SampleSet, producer: _Producer) -> Feed | None:
     for chosen in best_offers(tool, _inputs(tool), producer.offers):
         others = {name: value for name, value in recording.samples[0].arguments.items() if name not in chosen}
         if not fault_in(tool, others | {name: offer.value for name, offer in chosen.items()}):
@@ -112,14 +121,14 @@ def _proposal(tool: Tool, recording: Recording, producer: _Producer) -> Feed | N
 
 
 async def _works(
-    tool: Tool, recording: Recording, producer: _Producer, feed: Feed, caller: Caller
+    tool: Tool, recording: SampleSet, producer: _Producer, feed: Feed, executors: Executors
 ) -> bool | None:
     """None where the host cannot say just now."""
     values = {offer.pointer: offer.value for offer in producer.offers}
     arguments = feed.arguments | {name: values[pointer] for name, pointer in feed.pointers.items()}
     if any(sample.arguments == arguments for sample in recording.samples):
         return True
-    outcome = await caller.call(tool, arguments)
+    outcome = await executors.call(tool, arguments)
     if outcome.temporary and outcome.verdict is not Verdict.CALL_FAILED:
         return None
     # An option that the API ignores would pass with any value.

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from toolglot.calling.shorten import CUT
 from toolglot.canonical import Json
-from toolglot.probing.records import Sample
+from toolglot.pointers import pointer_to
+from toolglot.probes import Sample
 from toolglot.secrets import HIDDEN
+from toolglot.shorten import CUT
 from toolglot.tools import Tool
 
 _LONGEST_VALUE = 100
@@ -86,10 +87,10 @@ def _leaves(
     elif isinstance(value, dict):
         # Plain fields come first: they are the record's own.
         for key, item in sorted(value.items(), key=lambda pair: isinstance(pair[1], dict | list)):
-            step, name = key.replace("~", "~0").replace("/", "~1"), _plain(key)
+            name = _plain(key)
             if key != CUT and (name not in _PACKING or isinstance(item, dict | list)):
                 inner = "" if name in _PACKING else name
-                yield from _leaves(item, f"{pointer}/{step}", field or owner, inner, items)
+                yield from _leaves(item, pointer_to(pointer, key), field or owner, inner, items)
     elif value is not None and not isinstance(value, bool):
         yield pointer, owner, field, value
 

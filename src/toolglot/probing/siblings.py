@@ -4,10 +4,10 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from toolglot.calling.requests import as_text
-from toolglot.canonical import Json, JsonObject
-from toolglot.probing.arguments import MOST_SAMPLES, documented_fields, properties_of, required_by
-from toolglot.probing.history import Recording
+from toolglot.canonical import JsonObject
+from toolglot.coercion import with_types
+from toolglot.probing.argument_sets import MOST_SAMPLES, documented_fields, properties_of, required_by
+from toolglot.probing.history import SampleSet
 from toolglot.probing.offers import Offer, best_offers, names_wanted, offers_in
 from toolglot.tools import Tool
 
@@ -19,7 +19,7 @@ class Siblings:
         # By name: the offers of each result that holds such a value.
         self._results: defaultdict[str, list[list[Offer]]] = defaultdict(list)
 
-    def add(self, tool: Tool, recording: Recording) -> None:
+    def add(self, tool: Tool, recording: SampleSet) -> None:
         for sample in recording.samples:
             offers = list(offers_in(tool, sample, recording.faked, items=MOST_SAMPLES))
             # An order belongs to the customer whose orders were listed.
@@ -47,19 +47,8 @@ class Siblings:
         for offers in next(filter(None, known.values()), []):
             for chosen in itertools.islice(best_offers(tool, wanted, offers), MOST_SAMPLES):
                 values = fallback | documented | {name: offer.value for name, offer in chosen.items()}
-                yield {name: _as_declared(schemas[name], values[name]) for name in schemas if name in values}
+                # Specs often declare an id as text and return it as a number, or the other way round.
+                yield with_types(tool.parameters, {name: values[name] for name in schemas if name in values})
 
     def _results_for(self, tool: Tool, argument: str) -> list[list[Offer]]:
         return [result for name in names_wanted(tool, argument) for result in self._results.get(name, [])]
-
-
-def _as_declared(schema: JsonObject, value: Json) -> Json:
-    """Specs often declare an id as text and return it as a number, or the other way round."""
-    match schema.get("type"), value:
-        case "string", int() | float():
-            return as_text(value)
-        case "integer", str() if value.isdecimal():
-            return int(value)
-        case "array", str() | int() | float():
-            return [value]
-    return value

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
 
-from toolglot.canonical import JsonObject, digest, to_json
+from toolglot.canonical import digest, to_json
+from toolglot.conversation import Message, text_message
 from toolglot.errors import UsageError
 
 BUILT_IN = Path(__file__).parent
@@ -24,12 +25,12 @@ class Prompts:
         )
         self._templates.filters["json"] = to_json
 
-    def render(self, template: str, /, **values: object) -> list[JsonObject]:
+    def render(self, template: str, /, **values: object) -> list[Message]:
         # Turns are collected as they render, so that no outside text can start a message of its own.
-        messages: list[JsonObject] = []
+        messages: list[Message] = []
 
         def turn(role: str, caller: Callable[[], str]) -> str:
-            messages.append({"role": role, "content": caller().strip()})
+            messages.append(text_message(role, caller().strip()))
             return ""
 
         try:

@@ -6,7 +6,7 @@ import regex
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from toolglot.canonical import JsonObject
-from toolglot.recipes.languages import LanguageTag
+from toolglot.languages.tags import LanguageTag
 from toolglot.recipes.settings import Settings, VariableName, WebAddress
 
 SANDBOX, INVENTED = "sandbox", "invented"

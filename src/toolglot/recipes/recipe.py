@@ -1,7 +1,7 @@
 """The recipe: everything that a user decides about a dataset."""
 
 from datetime import date, datetime
-from typing import Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -15,18 +15,19 @@ from pydantic import (
     model_validator,
 )
 
+from toolglot.extensions import SHAPE_NAMES
+from toolglot.languages.tags import LanguageTag
 from toolglot.recipes.apis import Http, Probing, Source, ToolChoice
-from toolglot.recipes.languages import LanguageTag
 from toolglot.recipes.roles import EMBEDDED, Budget, Role
 from toolglot.recipes.settings import Settings, VariableName, WebAddress, refuse_unknown_keys
 
 DATASET_NAME = r"^\w[\w.-]{0,63}$"
 DATASET_NAME_RULE = "up to 64 letters, digits, '_', '-' and '.'"
 
-
-ShapeName = Literal[
-    "single", "repeated", "parallel", "nested", "permission", "no_tool", "clarify", "retrieve", "plan"
-]
+if TYPE_CHECKING:
+    ShapeName = str
+else:
+    ShapeName = Literal[SHAPE_NAMES]
 
 
 class LanguageSettings(Settings):
@@ -177,7 +178,7 @@ class Recipe(Settings):
     @field_validator("shapes", mode="before")
     @classmethod
     def _known_shapes(cls, given: Any) -> Any:
-        return refuse_unknown_keys(given, get_args(ShapeName))
+        return refuse_unknown_keys(given, SHAPE_NAMES)
 
     @field_validator("webhook", mode="before")
     @classmethod

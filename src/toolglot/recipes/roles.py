@@ -10,6 +10,10 @@ from toolglot.recipes.settings import Settings, VariableName, WebAddress
 EMBEDDED = "embedded"
 DEFAULT_EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _KEY_HEADERS = {"authorization", "api-key", "x-api-key", "x-goog-api-key"}
+_SHAPE_NO_REPLY = {
+    *("base_url", "api_key_env", "api_key_header", "headers", "query", "input_price", "output_price"),
+    *("concurrency", "requests_per_minute", "tokens_per_minute", "timeout_seconds", "patience_seconds"),
+}
 
 
 class Role(Settings):
@@ -82,12 +86,10 @@ class Role(Settings):
         return self.is_embedded if self.compact_prompts is None else self.compact_prompts
 
     @property
-    def shaping(self) -> JsonObject:
-        """The settings that determine replies. Addresses, keys, limits and prices do not."""
-        sampling = self.model_dump(
-            include={"temperature", "max_tokens", "response_format", "omit", "extra_body"}
-        )
-        return {"model": self.model_id, "compact_prompts": self.is_compact, **sampling}
+    def cache_settings(self) -> JsonObject:
+        """The settings that determine replies."""
+        named = {"model": self.model_id, "compact_prompts": self.is_compact}
+        return named | self.model_dump(exclude=_SHAPE_NO_REPLY | named.keys())
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6

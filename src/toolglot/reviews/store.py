@@ -4,20 +4,21 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from toolglot.canonical import JsonObject, digest
+from toolglot.canonical import digest
+from toolglot.conversation import Message
 from toolglot.records import Record
 from toolglot.storage.files import write_text
-from toolglot.storage.formats import read_versioned
+from toolglot.storage.versioned import read_versioned
 from toolglot.storage.workspace import Workspace
 
-FORMAT = 1
+FORMAT_VERSION = 1
 
 
 def query_mark(query: str) -> str:
     return digest(query)[:10]
 
 
-def content_mark(messages: list[JsonObject]) -> str:
+def content_mark(messages: list[Message]) -> str:
     return digest(messages)[:10]
 
 
@@ -50,7 +51,7 @@ class Review(Record):
 
 
 class Reviews(BaseModel):
-    format: int = FORMAT
+    format: int = FORMAT_VERSION
     by_row: dict[str, list[Review]] = {}
 
     def add(self, review: Review, *, overrule: bool = False) -> bool:
@@ -71,7 +72,7 @@ class Reviews(BaseModel):
                 query = review.corrected_query
         return query
 
-    def refusal(self, row: str, messages: list[JsonObject]) -> Review | None:
+    def refusal(self, row: str, messages: list[Message]) -> Review | None:
         refusals = (review for review in self.by_row.get(row, ()) if review.accepted is False)
         return next((review for review in refusals if review.content == content_mark(messages)), None)
 
@@ -91,7 +92,7 @@ def _path(workspace: Workspace, dataset: str) -> Path:
 
 def load_reviews(workspace: Workspace, dataset: str) -> Reviews:
     path = _path(workspace, dataset)
-    return read_versioned(path, Reviews, FORMAT) if path.exists() else Reviews()
+    return read_versioned(path, Reviews, FORMAT_VERSION) if path.exists() else Reviews()
 
 
 def save_reviews(workspace: Workspace, dataset: str, reviews: Reviews) -> None:

@@ -1,8 +1,8 @@
 """A required value is missing: ask, get it, then call."""
 
-from toolglot.planning.plan import Draw
-from toolglot.planning.voices import pick
-from toolglot.shapes.shape import Brief, Pool, Shape
+from toolglot.canonical import pick
+from toolglot.planning.draws import Draw
+from toolglot.shapes.shape import Brief, Goal, Pool, Shape
 from toolglot.tools import Tool
 
 
@@ -19,12 +19,16 @@ def _indispensable(tool: Tool) -> list[str]:
 
 
 def _brief(pool: Pool, draw: Draw) -> Brief:
-    return Brief([pool.step(draw.tool, draw)], withheld=pick(_indispensable(draw.tool), draw.id, "withheld"))
+    missing = pick(_indispensable(draw.tool), draw.id, "withheld")
+    return Brief([Goal([], "ask", missing), Goal([pool.step(draw.tool, draw)])])
 
 
-CLARIFY = Shape(
+SHAPE = Shape(
     weight=1,
     needs="a tool with a required parameter",
     can_lead=lambda pool, tool: bool(_indispensable(tool)),
     brief=_brief,
+    instructions='In this case the query leaves out the argument named in "withheld", so that it cannot be '
+    'guessed and the assistant has to ask. "follow_up" is the speaker\'s short answer, which gives that value. '
+    "The calls hold it too. The thought says what is missing.",
 )

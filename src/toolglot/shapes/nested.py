@@ -1,10 +1,9 @@
 """Later arguments come from earlier results, along links that `probe` confirmed."""
 
-from toolglot.canonical import stable_number
-from toolglot.planning.plan import Draw
-from toolglot.planning.voices import pick
-from toolglot.probing.records import Link
-from toolglot.shapes.shape import Brief, Pool, Shape, Step
+from toolglot.canonical import pick, stable_number
+from toolglot.planning.draws import Draw
+from toolglot.probes import Link
+from toolglot.shapes.shape import Brief, Goal, Pool, Shape, Step
 from toolglot.tools import Tool
 
 
@@ -15,7 +14,7 @@ def _links(pool: Pool, producer: Tool, taken: list[Tool]) -> list[Link]:
     if not links:
         return []
     free = toolbox.callable_with(producer.name) & ~toolbox.same_job(tool.name for tool in taken)
-    return [link for link in links if (free & toolbox.mask([link.consumer])).any()]
+    return [link for link in links if (free & toolbox.tool_set([link.consumer])).any()]
 
 
 def has_link(pool: Pool, tool: Tool) -> bool:
@@ -30,7 +29,7 @@ def chained(pool: Pool, draw: Draw, producers: tuple[int, ...]) -> Brief:
             link = max(links, key=lambda link: stable_number(draw.id, link.consumer, link.pointers))
             takes = {argument: (producer, pointer) for argument, pointer in link.pointers.items()}
             steps.append(Step(pool.toolbox[link.consumer], link.arguments, takes))
-    return Brief(steps)
+    return Brief([Goal(steps)])
 
 
 def _brief(pool: Pool, draw: Draw) -> Brief:
@@ -38,4 +37,6 @@ def _brief(pool: Pool, draw: Draw) -> Brief:
     return chained(pool, draw, pick([(0,), (0,), (0, 1), (0, 0)], draw.id, "graph"))
 
 
-NESTED = Shape(weight=1.5, needs="a tool whose result feeds another", can_lead=has_link, brief=_brief)
+SHAPE = Shape(
+    weight=1.5, needs="a tool whose result feeds another", can_lead=has_link, brief=_brief, is_plain=True
+)

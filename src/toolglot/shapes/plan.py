@@ -1,7 +1,8 @@
 """Only tool search, and a request that takes several searches and calls."""
 
-from toolglot.planning.plan import Draw
-from toolglot.planning.voices import pick
+from toolglot.canonical import pick
+from toolglot.planning.draws import Draw
+from toolglot.shapes import parallel, retrieve
 from toolglot.shapes.nested import chained, has_link
 from toolglot.shapes.parallel import has_partner, with_partners
 from toolglot.shapes.shape import Brief, Pool, Shape
@@ -13,6 +14,11 @@ def _brief(pool: Pool, draw: Draw) -> Brief:
     return with_partners(pool, draw, (False,))
 
 
-PLAN = Shape(
-    weight=0.5, needs="two tools on one side of the split", can_lead=has_partner, brief=_brief, searches=2
+SHAPE = Shape(
+    weight=0.5,
+    needs="two tools on one side of the split",
+    can_lead=has_partner,
+    brief=_brief,
+    instructions=f"{parallel.SHAPE.instructions}\n{retrieve.SHAPE.instructions}",
+    searches=2,
 )

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from toolglot.calling.shorten import shorten
 from toolglot.canonical import Json, JsonObject, stable_number
-from toolglot.planning.closeness import Mask
-from toolglot.planning.plan import Draw
+from toolglot.planning.closeness import ToolSet
+from toolglot.planning.draws import Draw
 from toolglot.planning.toolbox import Toolbox
+from toolglot.rows import Expectation
+from toolglot.shorten import shorten
 from toolglot.tools import Example, Tool
 
 _SAMPLE_CHARS = 500
@@ -25,10 +26,23 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Brief:
+class Goal:
+    """One turn of the user's, before it has words."""
+
     steps: list[Step]
-    withheld: str | None = None  # an argument that the user gives only when asked
+    expects: Expectation = "call"
+    missing: str | None = None  # the argument that it leaves out, for the next turn to give
+
+
+@dataclass(frozen=True)
+class Brief:
+    goals: list[Goal]
     system: str | None = None
+    rivals: list[Tool] = field(default_factory=list)  # offered too, and not to be called
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for goal in self.goals for step in goal.steps]
 
 
 class Pool:
@@ -64,12 +78,12 @@ class Pool:
         return shorten(self.toolbox.probe(name).samples[0].result, _SAMPLE_CHARS)
 
     @cached_property
-    def _mask(self) -> Mask:
-        return self.toolbox.mask(tool.name for tool in self.tools)
+    def _tool_set(self) -> ToolSet:
+        return self.toolbox.tool_set(tool.name for tool in self.tools)
 
-    def partners(self, tool: Tool) -> Mask:
+    def partners(self, tool: Tool) -> ToolSet:
         """The tools that may be called beside this one for another purpose."""
-        return self._mask & self.toolbox.callable_with(tool.name) & ~self.toolbox.same_job([tool.name])
+        return self._tool_set & self.toolbox.callable_with(tool.name) & ~self.toolbox.same_job([tool.name])
 
     def step(self, tool: Tool, draw: Draw, offset: int = 0) -> Step:
         """A call of the tool. Successive draws go through its known values in turn."""
@@ -78,16 +92,12 @@ class Pool:
         return Step(tool, values[(start + draw.number + offset) % len(values)])
 
 
-def _lead_alone(pool: Pool, draw: Draw) -> Brief:
-    return Brief([pool.step(draw.tool, draw)])
-
-
 @dataclass(frozen=True)
 class Shape:
     weight: float  # in the default mix
     needs: str = "a usable tool"  # for the message when no tool can lead
     can_lead: Callable[[Pool, Tool], bool] = lambda pool, tool: True
-    brief: Callable[[Pool, Draw], Brief] = _lead_alone
+    brief: Callable[[Pool, Draw], Brief] = lambda pool, draw: Brief([Goal([pool.step(draw.tool, draw)])])
+    instructions: str = ""  # the end of the writer's prompt
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
-    hides_tool: bool = False  # the query is written for a tool that is then not offered
-    also_offers: Callable[[Toolbox, Tool, str], list[Tool]] = lambda toolbox, tool, row: []
+    is_plain: bool = False  # whether the calls are all that the assistant has to work out

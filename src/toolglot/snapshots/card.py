@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from toolglot.recipes.languages import base_language
+from toolglot.languages.tags import base_language
 from toolglot.snapshots.snapshot import Snapshot
 
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&!#~])")

@@ -1,14 +1,18 @@
 """What differs between two snapshots, and the likeliest cause of each difference."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from toolglot.canonical import Json, JsonObject, digest
+from toolglot.recipes.roles import EMBEDDED, Role
 from toolglot.records import Record
+from toolglot.reports import Change
 from toolglot.snapshots.manifest import REJECTS, ListedTool, Manifest
-from toolglot.snapshots.snapshot import Snapshot
-from toolglot.storage.tables import read_dicts
+from toolglot.snapshots.snapshot import Snapshot, load_snapshot
+from toolglot.storage.parquet import read_dicts
 
 # The role that writes each part of a row, in the order of writing: a change to one carries into those after it.
 _AUTHORS = {
@@ -22,7 +26,7 @@ _AUTHORS = {
 }
 _PROMPT_FOLDERS = {"writer": "generate/", "judge": "score/", "solver": "answer/"}
 _LABELS = ("split", "country", "category", "verification", "source")
-_SAMPLING = ("temperature", "max_tokens", "response_format", "omit", "extra_body", "compact_prompts")
+_SAMPLING = Role(model=EMBEDDED).cache_settings.keys() - {"model"}
 _LAST_RESORTS = {
     "query": "its query was corrected in a review, or written anew",
     "results": "the recorded responses differ",
@@ -56,13 +60,33 @@ class _Outline:
     parts: tuple[int, ...]  # a hash of each of _AUTHORS and _LABELS
 
 
-def changed_settings(old: Snapshot, new: Snapshot) -> list[Setting]:
+class Diff(Record):
+    """What `toolglot.diff` returns."""
+
+    old: str
+    new: str
+    settings: list[Setting]
+    differences: list[Difference]
+
+    def summary(self) -> JsonObject:
+        """The first object that `--json` prints."""
+        counts = Counter(f"{found.kind}s_{found.change}" for found in self.differences)
+        numbers = {name: counts[name] for name in Change.model_fields}
+        return {"old": self.old, "new": self.new, **numbers, **self.model_dump(include={"settings"})}
+
+
+def diff(
+    old: Snapshot | str | Path, new: Snapshot | str | Path, *, workspace: str | Path | None = None
+) -> Diff:
+    """Do what `toolglot diff` does."""
+    old, new = load_snapshot(old, workspace), load_snapshot(new, workspace)
     before, after = (dict(_settings(snapshot.manifest)) for snapshot in (old, new))
-    return [
+    settings = [
         Setting(key=key, old=before.get(key), new=after.get(key))
         for key in before | after
         if before.get(key) != after.get(key)
     ]
+    return Diff(old=str(old), new=str(new), settings=settings, differences=list(differences(old, new)))
 
 
 def _settings(manifest: Manifest) -> Iterator[tuple[str, Json]]:

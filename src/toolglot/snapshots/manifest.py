@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from toolglot.canonical import Json, JsonObject, digest
-from toolglot.checks.audit import Catch
-from toolglot.records import Record, Reject
-from toolglot.running.reports import Change, Report, Shortfall, StageReport
+from toolglot.records import Record
+from toolglot.rejects import Reject
+from toolglot.reports import AuditResult, Change, Shortfall, StageReport
 from toolglot.storage.ledger import Spending
 from toolglot.tools import Tool
 
-FORMAT = 1
+FORMAT_VERSION = 1
 MANIFEST, CARD, TOOLS, RESPONSES, REJECTS = (
     "manifest.json",
     "README.md",
@@ -19,8 +19,8 @@ MANIFEST, CARD, TOOLS, RESPONSES, REJECTS = (
 )
 
 
-class Provenance(Report):
-    """How the rows came to be. Only what `is_outdated` names can make a snapshot new."""
+class Provenance(Record):
+    """How the rows came to be. Only what `_is_outdated` in writing.py names can make a snapshot new."""
 
     run: str
     recipe: JsonObject | None = None
@@ -29,7 +29,7 @@ class Provenance(Report):
     stages: list[StageReport] = []
     spending: list[Spending] = []
     shortfalls: list[Shortfall] = []
-    audit: list[Catch] = []
+    audit: list[AuditResult] = []
     quality: JsonObject = {}
     notes: list[str] = []  # what a reader must know before trusting the rows
 
@@ -39,7 +39,7 @@ class Provenance(Report):
 
 
 class Manifest(Provenance):
-    format: int = FORMAT
+    format: int = FORMAT_VERSION
     name: str
     version: str
     parent: str | None

@@ -7,44 +7,36 @@ from itertools import combinations, pairwise
 import pandas as pd
 
 from toolglot.canonical import JsonObject
-from toolglot.conversation import SEARCH
-from toolglot.planning.words import tokens
+from toolglot.languages.words import tokens
 from toolglot.recipes.recipe import Recipe
 from toolglot.rows import Score
+from toolglot.tools import SEARCH
 
 _THRESHOLDS = (3.0, 3.5, 4.0, 4.2, 4.6, 5.0)
 
 
 def judging(recipe: Recipe, judged: Iterable[JsonObject]) -> JsonObject:
     """`judged` holds the `id`, `language` and `scores` of every candidate that the judges saw, kept or not."""
+
+    def passes(score: Score, language: str) -> list[bool]:
+        return [score.passes(at, recipe.score.floor) for at in (recipe.threshold(language), *_THRESHOLDS)]
+
+    levels = list(map(str, _THRESHOLDS))
     scores = pd.DataFrame(
         (
-            (row["id"], row["language"], score.judge, sum(score.marks) / len(score.marks), min(score.marks))
+            (row["id"], row["language"], score.judge, score.mean, *passes(score, row["language"]))
             for row in judged
             for score in map(Score.model_validate, row["scores"])
         ),
-        columns=["id", "language", "judge", "mean", "lowest"],
+        columns=["id", "language", "judge", "mean", "passed", *levels],
     )
     if scores.empty:
         return {}
-
-    def passes(threshold: "pd.Series[float]") -> "pd.Series[bool]":
-        return (scores["mean"] >= threshold) & (
-            scores["lowest"] >= threshold.astype(int).clip(upper=recipe.score.floor)
-        )
-
-    def yields(threshold: float) -> "pd.Series[float]":
-        passed = passes(pd.Series(threshold, index=scores.index))
-        by_all_judges = passed.groupby([scores["language"], scores["id"]]).all().astype(float)
-        return by_all_judges.groupby("language").mean().round(3)
-
-    thresholds = scores["language"].map({tag: recipe.threshold(tag) for tag in recipe.languages})
-    verdicts = scores.assign(passed=passes(thresholds).astype(float)).pivot(
-        index="id", columns="judge", values="passed"
-    )
+    by_all_judges = scores.groupby(["language", "id"])[levels].all()
+    verdicts = scores.astype({"passed": float}).pivot(index="id", columns="judge", values="passed")
     return {
         "mean_score": scores.groupby(["language", "judge"])["mean"].mean().round(2).unstack(0).to_dict(),
-        "yield_by_threshold": pd.DataFrame({str(at): yields(at) for at in _THRESHOLDS}).to_dict("index"),
+        "yield_by_threshold": by_all_judges.groupby("language").mean().round(3).to_dict("index"),
         "judge_agreement": [
             _agreement(verdicts[list(pair)].dropna()) for pair in combinations(verdicts.columns, 2)
         ],

@@ -10,16 +10,14 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from toolglot.calling.network import as_address, is_public, is_within
 from toolglot.canonical import Json, JsonObject, digest, to_json
-from toolglot.conversation import SEARCH
+from toolglot.network import INTERNAL_DOMAINS, as_address, is_public, is_within
 from toolglot.rows import Row
 from toolglot.snapshots.manifest import ListedTool, Manifest, Provenance
 from toolglot.snapshots.snapshot import Snapshot, open_snapshot
 from toolglot.snapshots.writing import Contents, add_version, seal
-from toolglot.storage.tables import schema_of, to_table
-from toolglot.structure import with_digest
-from toolglot.tools import SANDBOX_ORIGIN
+from toolglot.storage.parquet import schema_of, to_table
+from toolglot.tools import SANDBOX_ORIGIN, SEARCH
 
 HIDDEN_HOST = "internal.invalid"
 # Listed, so that a key that is added later stays private until someone decides otherwise.
@@ -34,17 +32,6 @@ _PUBLIC_RECIPE = (
     "probe",
     "score",
     "split",
-)
-_INTERNAL_DOMAINS = (
-    "localhost",
-    "local",
-    "localdomain",
-    "internal",
-    "intranet",
-    "corp",
-    "lan",
-    "home.arpa",
-    "svc",
 )
 _URL = re.compile(
     r"(?P<web>https?)?://(?:[^\s/@\"\\]{1,256}@)?"
@@ -131,7 +118,7 @@ def _host(url: str) -> str:
 def _looks_internal(host: str) -> bool:
     if as_address(host):
         return not is_public(host)
-    return host != _host(SANDBOX_ORIGIN) and ("." not in host or is_within(host, _INTERNAL_DOMAINS))
+    return host != _host(SANDBOX_ORIGIN) and ("." not in host or is_within(host, INTERNAL_DOMAINS))
 
 
 def _public_provenance(manifest: Manifest) -> JsonObject:
@@ -165,7 +152,7 @@ def _row(columns: JsonObject, responses: bool) -> Row:
         )
         columns = columns | {"messages": messages[: next(results, None)]}
     scores = [score | {"model": _without_folders(score["model"])} for score in columns["scores"]]
-    return with_digest(Row.model_validate(columns | {"scores": scores}))
+    return Row.model_validate(columns | {"scores": scores}).with_digest()
 
 
 def _write_rows(path: Path, rows: Iterator[Row]) -> None:

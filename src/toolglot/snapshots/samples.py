@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from toolglot.calling.shorten import shorten
 from toolglot.canonical import JsonObject, to_json
 from toolglot.conversation import results_in
+from toolglot.shorten import shorten
 from toolglot.snapshots.snapshot import Snapshot
 
 _RESULT_CHARS = 200

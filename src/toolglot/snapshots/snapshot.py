@@ -13,9 +13,15 @@ import pyarrow.parquet as pq
 from toolglot.canonical import JsonObject
 from toolglot.errors import Damaged, ToolglotError, UsageError
 from toolglot.rows import Row
-from toolglot.snapshots.manifest import FORMAT, MANIFEST, TOOLS, ListedTool, Manifest
-from toolglot.storage.formats import read_versioned
-from toolglot.storage.tables import from_table, read_dicts, read_records, read_table, schema_of
+from toolglot.snapshots.manifest import FORMAT_VERSION, MANIFEST, TOOLS, ListedTool, Manifest
+from toolglot.storage.parquet import (
+    from_table,
+    read_records,
+    read_table,
+    schema_of,
+    with_defaults,
+)
+from toolglot.storage.versioned import read_versioned
 from toolglot.storage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -47,15 +53,20 @@ class Snapshot:
         names = sorted(name for name in self.manifest.checksums if name.startswith("data/"))
         return [self.path / name for name in names if split in (ALL, Path(name).name.rpartition("-")[0])]
 
-    def rows(self, split: str = ALL, columns: list[str] | None = None) -> Iterator[JsonObject]:
-        """The rows one by one, as dictionaries whose JSON columns are decoded."""
-        for file in self.files(split):
+    def batches(self, split: str = ALL, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        for path in self.files(split):
             try:
-                yield from read_dicts(file, columns)
+                with pq.ParquetFile(path) as file:
+                    for batch in file.iter_batches(500, columns=columns, use_threads=False):
+                        yield with_defaults(pa.table(batch), Row, columns)
             except (OSError, pa.ArrowException) as error:
                 raise ToolglotError(
-                    f"{file} cannot be read ({error}); `toolglot verify` checks the rest"
+                    f"{path} cannot be read ({error}); `toolglot verify` checks the rest"
                 ) from None
+
+    def rows(self, split: str = ALL, columns: list[str] | None = None) -> Iterator[JsonObject]:
+        """The rows one by one, as dictionaries whose JSON columns are decoded."""
+        return (row for batch in self.batches(split, columns) for row in from_table(batch))
 
     def rows_with(self, ids: Collection[str]) -> Iterator[JsonObject]:
         """The rows with these ids. Only their parts of the files are read."""
@@ -65,13 +76,15 @@ class Snapshot:
                 for group in range(file.num_row_groups):
                     found = pc.is_in(file.read_row_group(group, ["id"])["id"], wanted)
                     if pc.any(found).as_py():
-                        yield from from_table(file.read_row_group(group).filter(found))
+                        yield from from_table(with_defaults(file.read_row_group(group).filter(found), Row))
 
     def tools(self) -> Iterator[ListedTool]:
         return read_records(self.path / TOOLS, ListedTool)
 
     def to_arrow(self, split: str = ALL, columns: list[str] | None = None) -> pa.Table:
-        return pa.concat_tables(read_table(file, columns) for file in self.files(split))
+        return pa.concat_tables(
+            with_defaults(read_table(file, columns), Row, columns) for file in self.files(split)
+        )
 
     def to_pandas(self, split: str = ALL, columns: list[str] | None = None) -> "pd.DataFrame":
         """The rows as a data frame whose JSON columns are decoded."""
@@ -82,7 +95,7 @@ class Snapshot:
 
 def open_snapshot(folder: Path) -> Snapshot:
     path = folder / MANIFEST
-    manifest = read_versioned(path, Manifest, FORMAT)
+    manifest = read_versioned(path, Manifest, FORMAT_VERSION)
     if any(Path(name).is_absolute() or ".." in Path(name).parts for name in manifest.checksums):
         raise ToolglotError(f"{path} names a file outside its snapshot")
     return Snapshot(folder, manifest)
@@ -119,8 +132,10 @@ def check_name_is_own(dataset: Path, *, imported: bool) -> None:
         raise UsageError(f"{dataset.name} is {other} dataset in this workspace; choose another {setting}")
 
 
-def load_snapshot(snapshot: str | Path, workspace: str | Path | None = None) -> Snapshot:
+def load_snapshot(snapshot: Snapshot | str | Path, workspace: str | Path | None = None) -> Snapshot:
     """Open a snapshot by its folder, by `NAME` (the latest) or by `NAME@VERSION`."""
+    if isinstance(snapshot, Snapshot):
+        return snapshot
     folder = Path(snapshot).expanduser().resolve()
     if (folder / MANIFEST).exists() or (folder.is_dir() and _VERSION.fullmatch(folder.name)):
         return open_snapshot(folder)

@@ -5,10 +5,10 @@ import pyarrow.parquet as pq
 
 from toolglot.records import Record
 from toolglot.rows import Row
-from toolglot.running.shards import checksum
 from toolglot.snapshots.manifest import REJECTS, RESPONSES, TOOLS, ListedTool, Response, StageReject
 from toolglot.snapshots.snapshot import Snapshot
-from toolglot.storage.tables import schema_of
+from toolglot.storage.files import checksum
+from toolglot.storage.parquet import schema_of
 
 _TABLES: dict[str, type[Record]] = {TOOLS: ListedTool, RESPONSES: Response, REJECTS: StageReject}
 
@@ -37,7 +37,10 @@ def _schema_fault(snapshot: Snapshot, name: str) -> str | None:
         found = pq.read_schema(snapshot.path / name)
     except pa.ArrowException:
         return "is not Parquet"
-    for column in schema_of(_TABLES.get(name, Row)):
-        if column.name not in found.names or found.field(column.name).type != column.type:
+    kind = _TABLES.get(name, Row)
+    for column in schema_of(kind):
+        # A column with a default may have been added since the snapshot was written.
+        is_due = column.name in found.names or kind.model_fields[column.name].is_required()
+        if is_due and (column.name not in found.names or found.field(column.name).type != column.type):
             return f"has no column '{column.name}' of type {column.type}"
     return None

@@ -14,12 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from toolglot.canonical import digest
-from toolglot.conversation import SEARCH, results_in
+from toolglot.conversation import results_in
 from toolglot.records import Record
-from toolglot.report.page import report_page
+from toolglot.reports import Change
 from toolglot.rows import Row
-from toolglot.running.reports import Change
-from toolglot.running.shards import checksum
 from toolglot.snapshots.card import dataset_card
 from toolglot.snapshots.manifest import (
     CARD,
@@ -33,7 +31,7 @@ from toolglot.snapshots.manifest import (
     Response,
     StageReject,
 )
-from toolglot.snapshots.outdating import is_outdated
+from toolglot.snapshots.report.page import report_page
 from toolglot.snapshots.snapshot import (
     LATEST,
     Snapshot,
@@ -43,10 +41,12 @@ from toolglot.snapshots.snapshot import (
     versions,
 )
 from toolglot.snapshots.verifying import faults_in
-from toolglot.storage.files import UNFINISHED, atomically, remove, write_text
-from toolglot.storage.tables import from_table, schema_of, to_table, write_records
+from toolglot.storage.files import UNFINISHED, atomically, checksum, remove, write_text
+from toolglot.storage.parquet import from_table, read_table, schema_of, to_table, write_records
+from toolglot.tools import SEARCH
 
 _COUNTED = ["split", "language", "shape", "country", "category", "verification"]
+_LOSS = ["id", "reason", "detail"]
 _ROWS_PER_GROUP, _ROWS_PER_FILE = 2_000, 200_000
 
 
@@ -70,7 +70,7 @@ def add_version(dataset: Path, contents: Contents) -> tuple[Snapshot, bool]:
         return (
             known.manifest.digest == content
             and not faults_in(known, deep=False)
-            and not is_outdated(known, provenance, contents.tools, contents.rejects)
+            and not _is_outdated(known, provenance, contents.tools, contents.rejects)
         )
 
     parent = latest_snapshot(dataset)
@@ -230,3 +230,29 @@ def _change(parent: Snapshot | None, rows: dict[str, str], tools: list[ListedToo
         numbers[f"{kind}_removed"] = len(old.keys() - new.keys())
         numbers[f"{kind}_changed"] = sum(old[name] != new[name] for name in old.keys() & new.keys())
     return Change(**numbers)
+
+
+def _is_outdated(
+    known: Snapshot,
+    provenance: Provenance,
+    tools: list[ListedTool],
+    rejects: Callable[[], Iterable[tuple[str, pa.Table]]],
+) -> bool:
+    """Whether a new version is called for, although the rows and the tool definitions are the same."""
+    if known.manifest.private_hosts != provenance.private_hosts or _credits(known.tools()) != _credits(tools):
+        return True
+    if provenance.recipe is None:
+        # An import's rejects are kept nowhere else. A build's are in its shards, and change from night to night.
+        stored = read_table(known.path / REJECTS, _LOSS)
+        return _losses([stored]) != _losses(table for _, table in rejects())
+    # A manifest without the key does not say which reviews it knew of.
+    review = provenance.quality.get("review")
+    return bool(known.manifest.quality.get("review", review) != review)
+
+
+def _credits(tools: Iterable[ListedTool]) -> set[tuple[str | None, ...]]:
+    return {(tool.source, tool.app, tool.name, tool.licence, tool.terms) for tool in tools}
+
+
+def _losses(tables: Iterable[pa.Table]) -> list[str]:
+    return sorted(digest(reject) for table in tables for reject in from_table(table.select(_LOSS)))

@@ -7,10 +7,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from toolglot.canonical import JsonObject
+from toolglot.lenient_json import LONGEST_APP_DESCRIPTION, entries, prose, text
 from toolglot.recipes.apis import is_url
-from toolglot.sources.discovery import Entry, discover
-from toolglot.sources.documents import Document, Found, Reading
-from toolglot.sources.loose import LONGEST_APP_DESCRIPTION, entries, prose, text
+from toolglot.sources.discovery import ListedApi, discover
+from toolglot.sources.documents import Document, Found, SourceContext
 
 _TABLE_RULE = re.compile(r"\| ?:?-|-:? ?\|")
 _LINK_HEADING = re.compile(r"link|url|do[ck]")
@@ -20,11 +20,11 @@ def recognise(document: Document) -> bool:
     return next(listed_apis(document), None) is not None
 
 
-async def read(document: Document, reading: Reading) -> Found:
-    return await discover(list(listed_apis(document)), document, reading)
+async def read(document: Document, context: SourceContext) -> Found:
+    return await discover(list(listed_apis(document)), document, context)
 
 
-def listed_apis(document: Document) -> Iterator[Entry]:
+def listed_apis(document: Document) -> Iterator[ListedApi]:
     rows = entries(document.value, "entries", "apis")
     if not document.origin.lower().endswith((".json", ".yaml", ".yml")) and _TABLE_RULE.search(document.text):
         rows = [*rows, *_table_rows(document.text)]
@@ -34,7 +34,7 @@ def listed_apis(document: Document) -> Iterator[Entry]:
         # A lone object with a name and a URL is as likely a contact or a licence.
         if name and is_url(link) and written is not document.value:
             description = prose(row.get("description"), LONGEST_APP_DESCRIPTION)
-            yield Entry(
+            yield ListedApi(
                 prose(name, 100), link, description, text(row.get("category")), text(row.get("country"))
             )
 

@@ -6,21 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolglot.calling.web import Unreachable, Web
+from toolglot.apis.http.responses import Unreachable
+from toolglot.apis.http.web import Web
+from toolglot.arguments import fault_in
 from toolglot.canonical import JsonObject
+from toolglot.coercion import with_types
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.models.model import Model
 from toolglot.recipes.apis import INVENTED, Source, ToolChoice
-from toolglot.records import Reason, Reject
+from toolglot.rejects import Reason, Reject
 from toolglot.sources.choice import chosen, known_category, known_country, without_repeats
-from toolglot.sources.documents import Document, Found, Reading, open_file
+from toolglot.sources.documents import Document, Found, SourceContext, open_file
 from toolglot.sources.enrichment import completed, labelled
-from toolglot.sources.formats import FORMATS, read_document
 from toolglot.sources.invented import invented
 from toolglot.sources.locations import DATA_SUFFIXES, check_location, files_of, urls_of
 from toolglot.sources.names import with_unique_names
 from toolglot.sources.references import referred_files
-from toolglot.sources.signatures import misfit, retyped
+from toolglot.sources.table import FORMATS, read_document
 from toolglot.tools import Example, Tool
 
 __all__ = ["check_location", "collect_tools"]
@@ -70,20 +72,20 @@ async def _read_source(source: Source, web: Web, writer: Model | None) -> Found:
         return await invented(source, writer)
     if not (urls := urls_of(source)):
         folder, files = files_of(source)
-        return await _read_files(files, folder, Reading(source, web, writer, folder))
-    reading = Reading(source, web, writer)
+        return await _read_files(files, folder, SourceContext(source, web, writer, folder))
+    context = SourceContext(source, web, writer)
     found: Found = []
     for url in urls:
         try:
-            document = await reading.fetch(url)
+            document = await context.fetch(url)
         except Unreachable as error:
             raise ToolglotError(f"source '{source.name}' cannot be fetched: {error}") from None
         document = replace(document, origin=urlsplit(document.origin).path.strip("/") or source.name)
-        found += await read_document(document, reading) or [_unreadable(document)]
+        found += await read_document(document, context) or [_unreadable(document)]
     return found
 
 
-async def _read_files(files: list[Path], folder: Path, reading: Reading) -> Found:
+async def _read_files(files: list[Path], folder: Path, context: SourceContext) -> Found:
     found: Found = []
     unknown: dict[Path, Reject] = {}
     fragments: set[Path] = set()
@@ -91,7 +93,7 @@ async def _read_files(files: list[Path], folder: Path, reading: Reading) -> Foun
         document = await asyncio.to_thread(open_file, file, folder)
         if len(files) > 1:
             fragments |= referred_files(document) - {file}
-        if held := await read_document(document, reading):
+        if held := await read_document(document, context):
             found += held
         else:
             unknown[file] = _unreadable(document)
@@ -122,8 +124,8 @@ def _with_recipe_examples(tools: list[Tool], sources: list[Source]) -> list[Tool
                 nearest = difflib.get_close_matches(given.tool, named, n=1)
                 hint = f"did you mean '{nearest[0]}'?" if nearest else "`toolglot tools` lists the names"
                 raise UsageError(f"{about}, but there is no such tool; {hint}")
-            arguments = retyped(given.arguments, tool.parameters)
-            if (arguments or not given.query) and (problem := misfit(arguments, tool.parameters)):
+            arguments = with_types(tool.parameters, given.arguments)
+            if (arguments or not given.query) and (problem := fault_in(tool, arguments)):
                 raise UsageError(f"{about} that does not fit the tool: {problem}")
             example = Example(arguments=arguments, **given.model_dump(exclude={"tool", "arguments"}))
             named[tool.name] = tool.model_copy(update={"examples": [example, *tool.examples]})

@@ -7,13 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from toolglot.calling.replies import Obstacle
-from toolglot.calling.web import Unreachable
-from toolglot.records import Reason, Rejected
+from toolglot.apis.http.responses import Obstacle, Unreachable
+from toolglot.concurrency import map_concurrently
+from toolglot.rejects import Reason, Rejected
 from toolglot.sources import openapi, postman
 from toolglot.sources.addresses import absolute
-from toolglot.sources.concurrency import each
-from toolglot.sources.documents import Document, Found, Reading
+from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.drafts import drafted
 from toolglot.sources.labels import category_named, country_named, with_fallbacks
 
@@ -26,7 +25,7 @@ _LIKE_A_SPEC = re.compile(r"(openapi|swagger|spec|api|postman)[^?]*\.(json|ya?ml
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedApi:
     name: str
     link: str
     description: str
@@ -34,54 +33,54 @@ class Entry:
     country: str
 
 
-async def discover(entries: list[Entry], listing: Document, reading: Reading) -> Found:
+async def discover(entries: list[ListedApi], listing: Document, context: SourceContext) -> Found:
     """Hosts are visited at once and each host's entries in turn, so that a slow one holds up no other."""
     by_host = defaultdict(list)
     for entry in dict.fromkeys(entries):
         by_host[urlsplit(absolute(entry.link) or "").netloc].append(entry)
-    found: dict[Entry, Found] = {}
+    found: dict[ListedApi, Found] = {}
 
-    async def visit(neighbours: list[Entry]) -> None:
+    async def visit(neighbours: list[ListedApi]) -> None:
         tried: set[str] = set()
         for entry in neighbours:
             labels = {"category": category_named(entry.category), "country": country_named(entry.country)}
             try:
-                found[entry] = with_fallbacks(await _tools_of(entry, reading, tried), labels)
+                found[entry] = with_fallbacks(await _tools_of(entry, context, tried), labels)
             except Rejected as problem:
                 found[entry] = [listing.reject(entry.name, problem)]
 
-    await each(visit, list(by_host.values()), _HOSTS_AT_ONCE)
+    await map_concurrently(visit, by_host.values(), _HOSTS_AT_ONCE)
     return [item for entry in dict.fromkeys(entries) for item in found[entry]]
 
 
-async def _tools_of(entry: Entry, reading: Reading, tried: set[str]) -> Found:
+async def _tools_of(entry: ListedApi, context: SourceContext, tried: set[str]) -> Found:
     """`tried` holds the addresses that were looked at for other entries of the host."""
     page = None
     try:
-        page = await reading.fetch(entry.link, obey_robots=True)
+        page = await context.fetch(entry.link, obey_robots=True)
     except Unreachable as error:
         problem = str(error)
         # A page that has gone may have left its spec behind, but a host that is silent has nothing.
         if error.obstacle is not Obstacle.BAD_REPLY:
             raise Rejected(Reason.NO_API_FOUND, problem) from None
-    if page and (found := await _read_spec(page, reading)):
+    if page and (found := await _read_spec(page, context)):
         tried.add(entry.link)
         return found
     for url in _likely_addresses(page.address if page else entry.link, page.text if page else ""):
         if url not in tried:
             tried.add(url)
             with suppress(Unreachable):
-                if found := await _read_spec(await reading.fetch(url, obey_robots=True), reading):
+                if found := await _read_spec(await context.fetch(url, obey_robots=True), context):
                     return found
     if not page:
         raise Rejected(Reason.NO_API_FOUND, problem)
-    return await drafted(entry.name, entry.description, page, reading)
+    return await drafted(entry.name, entry.description, page, context)
 
 
-async def _read_spec(document: Document, reading: Reading) -> Found:
+async def _read_spec(document: Document, context: SourceContext) -> Found:
     if openapi.recognise(document):
-        return await openapi.read(document, reading)
-    return await postman.read(document, reading) if postman.recognise(document) else []
+        return await openapi.read(document, context)
+    return await postman.read(document, context) if postman.recognise(document) else []
 
 
 def _likely_addresses(address: str, page: str) -> list[str]:

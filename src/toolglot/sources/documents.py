@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from toolglot.calling.web import Web
+from toolglot.apis.http.web import Web
 from toolglot.canonical import Json, well_formed
 from toolglot.models.model import Model
 from toolglot.recipes.apis import Source
-from toolglot.records import Reason, Reject, Rejected
+from toolglot.rejects import Reason, Reject, Rejected
 from toolglot.sources.addresses import absolute, without_ports
 from toolglot.sources.parsing import MAX_BYTES, parse
 from toolglot.tools import Tool
@@ -44,7 +44,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SourceContext:
     """One source while it is read."""
 
     source: Source

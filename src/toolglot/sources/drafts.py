@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from toolglot.recipes.apis import Source
-from toolglot.records import Reason, Rejected
+from toolglot.rejects import Reason, Rejected
 from toolglot.sources.addresses import absolute, split_origin, without_ports
-from toolglot.sources.documents import Document, Found, Reading, broken
+from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.flat_records import flat_tool
 from toolglot.tools import Tool
 
@@ -43,9 +43,9 @@ class _Drafts(BaseModel):
     tools: list[_Draft]
 
 
-async def drafted(app: str, about: str, page: Document, reading: Reading) -> Found:
+async def drafted(app: str, about: str, page: Document, context: SourceContext) -> Found:
     """Raises Rejected if nothing comes of the page."""
-    if not reading.writer:
+    if not context.writer:
         raise Rejected(
             Reason.NO_API_FOUND, "no spec was found; a build has a model draft tools from the page"
         )
@@ -54,10 +54,10 @@ async def drafted(app: str, about: str, page: Document, reading: Reading) -> Fou
     facts = {"app": app, "description": about, "address": page.address, "page": words}
     shown = {key: without_ports(fact)[:MAX_PAGE_TEXT] for key, fact in facts.items()}
     values = {"facts": shown, "most": MAX_DRAFTS}
-    reply = await reading.writer.ask_json("collect/draft_tools", values, _Drafts, source=reading.source.name)
+    reply = await context.writer.ask_json("collect/draft_tools", values, _Drafts, source=context.source.name)
     if not reply.tools:
         raise Rejected(Reason.NO_API_FOUND, "no spec was found, and the model saw no operation on the page")
-    make = partial(_tool, app, about, page.address, words, reading.source)
+    make = partial(_tool, app, about, page.address, words, context.source)
     return [page.tool_at(draft.name, partial(make, draft)) for draft in reply.tools[:MAX_DRAFTS]]
 
 

@@ -6,14 +6,14 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from toolglot.canonical import JsonObject, to_json
+from toolglot.concurrency import map_concurrently
+from toolglot.lenient_json import prose
 from toolglot.models.model import Model
-from toolglot.records import Rejected
+from toolglot.rejects import Rejected
 from toolglot.sources.addresses import without_ports
-from toolglot.sources.concurrency import each
-from toolglot.sources.labels import CATEGORIES, GLOBAL, OTHER, category_named, country_named
-from toolglot.sources.loose import prose
+from toolglot.sources.labels import CATEGORIES, category_named, country_named
 from toolglot.sources.schemas import MAX_PARAMETERS_SIZE
-from toolglot.tools import Tool
+from toolglot.tools import GLOBAL, OTHER, Tool
 
 _IN_FLIGHT = 256  # The model's own limit sets the pace; this one only bounds memory.
 _THIN = 30  # characters
@@ -48,7 +48,7 @@ async def labelled(tools: list[Tool], writer: Model) -> list[Tool]:
             return {}
         return {"country": country_named(reply.country), "category": category_named(reply.category)}
 
-    replies = dict(zip(apps, await each(ask, list(apps.values()), _IN_FLIGHT), strict=True))
+    replies = dict(zip(apps, await map_concurrently(ask, apps.values(), _IN_FLIGHT), strict=True))
     return [_with_labels(tool, replies.get(_app(tool), {})) for tool in tools]
 
 
@@ -96,7 +96,7 @@ async def completed(tools: list[Tool], writer: Model) -> list[Tool]:
             return tool
         return _with_documentation(tool, reply, thin, bare)
 
-    return await each(complete, tools, _IN_FLIGHT)
+    return await map_concurrently(complete, tools, _IN_FLIGHT)
 
 
 def _with_documentation(tool: Tool, reply: _Documentation, thin: bool, bare: list[str]) -> Tool:

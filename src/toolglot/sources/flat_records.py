@@ -5,18 +5,19 @@ from dataclasses import replace
 from urllib.parse import parse_qsl
 
 from toolglot.canonical import JsonObject
+from toolglot.lenient_json import LONGEST_APP_DESCRIPTION, LONGEST_DESCRIPTION, mappings, prose, text
+from toolglot.operations import KeyPlace, Operation
 from toolglot.recipes.apis import Source
 from toolglot.sources.addresses import absolute, split_origin
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.documents import broken
 from toolglot.sources.keywords import types_of
 from toolglot.sources.labels import category_named, country_named
-from toolglot.sources.loose import LONGEST_APP_DESCRIPTION, LONGEST_DESCRIPTION, mappings, prose, text
 from toolglot.sources.names import tool_name
 from toolglot.sources.openapi import METHODS
 from toolglot.sources.references import References
 from toolglot.sources.signatures import SLOT, Input, examples_of, signature, sized_parameters
-from toolglot.tools import KeyPlace, Operation, Tool
+from toolglot.tools import Tool
 
 
 def flat_tool(record: JsonObject, source: Source) -> Tool:
@@ -38,19 +39,25 @@ def flat_tool(record: JsonObject, source: Source) -> Tool:
         own = {one.name: one for one in inputs if not is_credential(one.name, one.location, one.description)}
         parameters, arguments = sized_parameters(list(own.values()), References(None))
         examples = examples_of(parameters, arguments)
-    host = re.search(r"//([^/:]+)", absolute(url) or "")
-    app = prose(record.get("tool_name"), 100) or (host[1] if host else name)
+    labels = labels_of(record)
     return Tool(
         name=tool_name(name, method, operation.path if operation else ""),
-        description=prose(record.get("api_description"), LONGEST_DESCRIPTION) or f"{app}: {name}",
+        description=prose(record.get("api_description"), LONGEST_DESCRIPTION) or f"{labels['app']}: {name}",
         parameters=parameters,
-        app=app,
         app_description=prose(record.get("tool_description"), LONGEST_APP_DESCRIPTION),
         operation=operation,
         examples=examples,
-        country=country_named(text(record.get("country"))),
-        category=category_named(text(record.get("category_name") or record.get("category"))),
+        **labels,
     )
+
+
+def labels_of(record: JsonObject) -> JsonObject:
+    host = re.search(r"//([^/:]+)", absolute(text(record.get("url"))) or "")
+    return {
+        "app": prose(record.get("tool_name"), 100) or (host[1] if host else text(record.get("api_name"))),
+        "country": country_named(text(record.get("country"))),
+        "category": category_named(text(record.get("category_name") or record.get("category"))),
+    }
 
 
 def _input(parameter: JsonObject, required: bool, location: str) -> Input:

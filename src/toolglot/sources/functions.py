@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import PurePosixPath
 
-from toolglot.canonical import JsonObject
-from toolglot.sources.documents import Document, Found, Reading, broken
-from toolglot.sources.loose import LONGEST_DESCRIPTION, decoded, entries, mapping, prose, text
+from toolglot.canonical import Json, JsonObject
+from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping, prose, text
+from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.names import tool_name
 from toolglot.sources.references import References
 from toolglot.sources.signatures import Input, examples_of, sized_parameters
@@ -20,28 +20,22 @@ def recognise(document: Document) -> bool:
         and (
             function.get("type") == "function" or any(isinstance(function.get(k), dict) for k in _SCHEMA_KEYS)
         )
-        for function in _functions(document)
+        for function in functions_in(document.value)
     )
 
 
-async def read(document: Document, reading: Reading) -> Found:
+async def read(document: Document, context: SourceContext) -> Found:
     app = PurePosixPath(document.origin).stem
     return [
         document.tool_at(text(function.get("name")) or str(index), partial(function_tool, function, app))
-        for index, function in enumerate(_functions(document))
-    ]
-
-
-def _functions(document: Document) -> list[JsonObject]:
-    return [
-        one | mapping(one.get("function")) for one in entries(document.value, "result", "tools", "functions")
+        for index, function in enumerate(functions_in(document.value))
     ]
 
 
 def function_tool(function: JsonObject, app: str) -> Tool:
     if not (name := text(function.get("name"))):
         raise broken("it has no name")
-    schema = decoded(next((function[key] for key in _SCHEMA_KEYS if function.get(key)), {}))
+    schema = schema_in(function)
     if not isinstance(schema, dict):
         raise broken("its parameters are not a JSON Schema object")
     # Providers accept only a plain object at the top, so a choice among its fields is dropped.
@@ -55,3 +49,11 @@ def function_tool(function: JsonObject, app: str) -> Tool:
         app=app,
         examples=examples_of(parameters, arguments),
     )
+
+
+def functions_in(value: Json) -> list[JsonObject]:
+    return [one | mapping(one.get("function")) for one in entries(value, "result", "tools", "functions")]
+
+
+def schema_in(function: JsonObject) -> Json:
+    return decoded(next((function[key] for key in _SCHEMA_KEYS if function.get(key)), {}))

@@ -3,19 +3,19 @@
 from functools import partial
 
 from toolglot.canonical import JsonObject
-from toolglot.sources.documents import Document, Found, Reading
+from toolglot.lenient_json import entries, text
+from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.flat_records import flat_tool
-from toolglot.sources.loose import entries, text
 
 
 def recognise(document: Document) -> bool:
     return any("api_name" in record for record in _records(document))
 
 
-async def read(document: Document, reading: Reading) -> Found:
+async def read(document: Document, context: SourceContext) -> Found:
     return [
         document.tool_at(
-            text(record.get("api_name")) or str(index), partial(flat_tool, record, reading.source)
+            text(record.get("api_name")) or str(index), partial(flat_tool, record, context.source)
         )
         for index, record in enumerate(_records(document))
     ]

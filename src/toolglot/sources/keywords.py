@@ -5,7 +5,8 @@ import warnings
 from functools import lru_cache
 
 from toolglot.canonical import Json, JsonObject, canonical_json, to_json
-from toolglot.sources.loose import fitted, flag, listed, number, text, texts
+from toolglot.coercion import coerced
+from toolglot.lenient_json import flag, listed, number, text, texts
 
 _SPELLINGS = {
     "string": "string str text enum date datetime time file binary uuid url email password char",
@@ -82,16 +83,16 @@ def values(node: JsonObject, schema: JsonObject, most_choices: int) -> JsonObjec
     found: JsonObject = {}
     if _VALUES.isdisjoint(node):
         return found
-    default = fitted(node.get("default"), schema)
+    default = coerced(node.get("default"), schema)
     if written := [node["const"]] if "const" in node else listed(node.get("enum")):
-        choices = distinct([fitted(choice, schema) for choice in written[:most_choices]])
+        choices = distinct([coerced(choice, schema) for choice in written[:most_choices]])
         if default is not None and default not in choices and node["default"] in written:
             choices.append(default)
         if choices:
             found["enum"] = [*choices, None] if "null" in listed(schema.get("type")) else choices
     if shown([default], found):
         found["default"] = default
-    if examples := shown([fitted(example, schema) for example in documented(node)[:3]], found):
+    if examples := shown([coerced(example, schema) for example in documented(node)[:3]], found):
         found["examples"] = examples
     return found
 

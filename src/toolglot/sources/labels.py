@@ -7,10 +7,7 @@ from babel import Locale
 
 from toolglot.canonical import JsonObject
 from toolglot.sources.documents import Found
-from toolglot.tools import Tool
-
-GLOBAL = "global"
-OTHER = "other"
+from toolglot.tools import GLOBAL, OTHER, Tool
 
 # The beginnings of words that point to each category. The earliest word of a label decides.
 _SIGNS = {

@@ -6,9 +6,7 @@ from collections.abc import Container
 from itertools import chain, count
 
 from toolglot.canonical import digest
-from toolglot.conversation import SEARCH
-from toolglot.planning.search import SEARCH_TOOL
-from toolglot.tools import Tool
+from toolglot.tools import SEARCH, SEARCH_TOOL, Tool
 
 _LONGEST = 64
 _LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "ı": "i", "đ": "d"})

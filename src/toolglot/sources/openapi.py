@@ -6,13 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from toolglot.arguments import arguments_fault
 from toolglot.canonical import Json, JsonObject
-from toolglot.recipes.apis import is_url
-from toolglot.records import Rejected
-from toolglot.sources.addresses import absolute
-from toolglot.sources.documents import Document, Found, Reading, broken
-from toolglot.sources.labels import category_named, country_named
-from toolglot.sources.loose import (
+from toolglot.coercion import with_types
+from toolglot.lenient_json import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,
     listed,
@@ -22,12 +19,18 @@ from toolglot.sources.loose import (
     text,
     texts,
 )
+from toolglot.operations import KeyPlace, Operation
+from toolglot.recipes.apis import is_url
+from toolglot.rejects import Rejected
+from toolglot.sources.addresses import absolute
+from toolglot.sources.documents import Document, Found, SourceContext, broken
+from toolglot.sources.labels import category_named, country_named
 from toolglot.sources.names import tool_name
 from toolglot.sources.openapi_inputs import inputs_of, is_json
 from toolglot.sources.references import References
 from toolglot.sources.schemas import response_schema
-from toolglot.sources.signatures import SLOT, misfit, retyped, signature
-from toolglot.tools import Example, KeyPlace, Operation, Tool
+from toolglot.sources.signatures import SLOT, signature
+from toolglot.tools import Example, Tool
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 
@@ -37,8 +40,8 @@ def recognise(document: Document) -> bool:
     return text(spec.get("openapi") or spec.get("swagger")).startswith(("2", "3"))
 
 
-async def read(document: Document, reading: Reading) -> Found:
-    spec = _Spec(document, reading)
+async def read(document: Document, context: SourceContext) -> Found:
+    spec = _Spec(document, context)
     found: Found = []
     try:
         paths = mapping(await spec.follow(document.value.get("paths")))
@@ -75,10 +78,10 @@ def stated_labels(info: JsonObject) -> JsonObject:
 
 
 class _Spec:
-    def __init__(self, document: Document, reading: Reading) -> None:
-        self.references = References(document.value, document.address, reading)
+    def __init__(self, document: Document, context: SourceContext) -> None:
+        self.references = References(document.value, document.address, context)
         self._document = document
-        self._source = reading.source
+        self._source = context.source
         self._spec: JsonObject = document.value
         self._app: JsonObject = {}
 
@@ -199,8 +202,10 @@ def _own_examples(operation: JsonObject, parameters: JsonObject) -> list[Example
     except ValidationError as error:
         first = error.errors()[0]
         raise broken(f"x-toolglot-examples: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    examples = [one.model_copy(update={"arguments": retyped(one.arguments, parameters)}) for one in examples]
+    examples = [
+        one.model_copy(update={"arguments": with_types(parameters, one.arguments)}) for one in examples
+    ]
     for example in examples:
-        if problem := misfit(example.arguments, parameters):
+        if problem := arguments_fault(parameters, example.arguments, "it"):
             raise broken(f"x-toolglot-examples: {problem}")
     return examples

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from toolglot.canonical import Json, JsonObject
+from toolglot.lenient_json import flag, listed, mapping, text, texts
 from toolglot.sources.documents import broken
 from toolglot.sources.keywords import documented
-from toolglot.sources.loose import flag, listed, mapping, text, texts
 from toolglot.sources.references import References
 from toolglot.sources.signatures import Input
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import yaml
 
 from toolglot.canonical import Json, from_json
-from toolglot.sources.loose import mappings, number
+from toolglot.lenient_json import mappings, number
 
 MAX_BYTES = 64_000_000
 MAX_NESTING = 100

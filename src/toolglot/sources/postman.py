@@ -6,11 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from toolglot.canonical import Json, JsonObject
-from toolglot.recipes.apis import Source
-from toolglot.records import Rejected
-from toolglot.sources.documents import Document, Found, Reading
-from toolglot.sources.keywords import distinct
-from toolglot.sources.loose import (
+from toolglot.lenient_json import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,
     flag,
@@ -19,11 +15,16 @@ from toolglot.sources.loose import (
     prose,
     text,
 )
+from toolglot.operations import KeyPlace, Operation
+from toolglot.recipes.apis import Source
+from toolglot.rejects import Rejected
+from toolglot.sources.documents import Document, Found, SourceContext
+from toolglot.sources.keywords import distinct
 from toolglot.sources.names import tool_name
 from toolglot.sources.postman_requests import Saved, description_of, saved_request
 from toolglot.sources.references import References
 from toolglot.sources.signatures import MAX_EXAMPLES, Input, signature
-from toolglot.tools import KeyPlace, Operation, Tool
+from toolglot.tools import Tool
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def recognise(document: Document) -> bool:
     return isinstance(collection.get("info"), dict) and isinstance(collection.get("item"), list)
 
 
-async def read(document: Document, reading: Reading) -> Found:
+async def read(document: Document, context: SourceContext) -> Found:
     collection = _collection(document)
     found: Found = []
     variants = defaultdict(list)
@@ -53,7 +54,7 @@ async def read(document: Document, reading: Reading) -> Found:
             found.append(document.reject("/".join([*item.folders, item.name]), problem))
         else:
             variants[saved.method, saved.base_url, saved.path].append((item, saved))
-    make = partial(_tool, collection["info"], reading.source)
+    make = partial(_tool, collection["info"], context.source)
     return found + [
         document.tool_at(f"{method} {path}", partial(make, same[0][0], [saved for _, saved in same]))
         for (method, _, path), same in variants.items()

@@ -8,11 +8,12 @@ from typing import TypeVar
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from urllib.request import url2pathname
 
-from toolglot.calling.web import Unreachable
+from toolglot.apis.http.responses import Unreachable
 from toolglot.canonical import Json, JsonObject
+from toolglot.pointers import at_pointer
 from toolglot.recipes.apis import is_url
-from toolglot.records import Rejected
-from toolglot.sources.documents import Document, Reading, broken, open_file
+from toolglot.rejects import Rejected
+from toolglot.sources.documents import Document, SourceContext, broken, open_file
 
 MAX_REMOTE_DOCUMENTS = 500
 _LONGEST_CHAIN = 30
@@ -35,9 +36,9 @@ class _NotFetched(Exception):
 class References:
     """The references of one document. Others are opened only when a tool needs them."""
 
-    def __init__(self, root: Json, address: str = "", reading: Reading | None = None) -> None:
+    def __init__(self, root: Json, address: str = "", context: SourceContext | None = None) -> None:
         self._address = urldefrag(address).url
-        self._reading = reading
+        self._context = context
         self._documents: dict[str, Json | Rejected] = {self._address: root}
         self._targets: dict[tuple[str, str], Json] = {}
         self._fetched = 0
@@ -84,22 +85,19 @@ class References:
         document, _, pointer = reference.partition("#")
         address = _address_of(document, base)
         if address not in self._documents:
-            if is_url(address) and self._reading:
+            if is_url(address) and self._context:
                 raise _NotFetched(address)
             self._documents[address] = self._open(address, base)
         node = self._documents[address]
         if isinstance(node, Rejected):
             raise broken(node.detail)
-        for step in filter(None, unquote(pointer).split("/")):
-            step = step.replace("~1", "/").replace("~0", "~")
-            try:
-                node = node[int(step) if isinstance(node, list) else step]
-            except (LookupError, TypeError, ValueError):
-                raise broken(f"there is no '{step}'") from None
-        return node
+        try:
+            return at_pointer(node, "".join(f"/{step}" for step in unquote(pointer).split("/") if step))
+        except LookupError as missing:
+            raise broken(f"there is no '{missing}'") from None
 
     def _open(self, address: str, base: str) -> Json | Rejected:
-        folder = self._reading and self._reading.folder
+        folder = self._context and self._context.folder
         file = _file_at(address)
         if not folder or not file or is_url(base) or not file.resolve().is_relative_to(folder.resolve()):
             raise broken("it leads outside the source's folder")
@@ -108,12 +106,12 @@ class References:
         return _adopted(open_file(file, file.parent))
 
     async def _fetch(self, address: str) -> Json | Rejected:
-        assert self._reading
+        assert self._context
         self._fetched += 1
         if self._fetched > MAX_REMOTE_DOCUMENTS:
             return broken(f"the spec refers to more than {MAX_REMOTE_DOCUMENTS} documents on the web")
         try:
-            return _adopted(await self._reading.fetch(address))
+            return _adopted(await self._context.fetch(address))
         except Unreachable as error:
             return broken(str(error))
 

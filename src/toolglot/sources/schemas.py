@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.records import Rejected
+from toolglot.coercion import type_of
+from toolglot.lenient_json import listed, mapping, prose, text, texts
+from toolglot.rejects import Rejected
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.keywords import constraints, distinct, types_of, values
-from toolglot.sources.loose import listed, mapping, prose, text, texts, type_of
 from toolglot.sources.references import References
 
 MAX_PARAMETERS_SIZE = 8_000  # characters of JSON

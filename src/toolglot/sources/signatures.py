@@ -7,18 +7,19 @@ from functools import lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 
 from toolglot.canonical import Json, JsonObject, to_json
+from toolglot.coercion import coerced
+from toolglot.lenient_json import listed, mapping, prose
+from toolglot.operations import Binding, KeyPlace, Operation
 from toolglot.recipes.apis import Source
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.documents import broken
 from toolglot.sources.keywords import distinct, shown
-from toolglot.sources.loose import fitted, listed, mapping, prose
 from toolglot.sources.names import argument_name
 from toolglot.sources.references import References
 from toolglot.sources.schemas import MAX_PARAMETERS_SIZE, Inliner, most_detailed
-from toolglot.tools import Binding, Example, KeyPlace, Operation
+from toolglot.tools import Example
 
 SLOT = re.compile(r"\{([^{}]+)\}")
 MAX_EXAMPLES = 5
@@ -158,14 +159,14 @@ def _inlined(given: Input, inliner: Inliner) -> list[Input]:
         schema = {"type": "string"} | schema
     if description := prose(given.description, detail.description):
         schema["description"] = description
-    examples = [fitted(example, schema) for example in given.examples]
+    examples = [coerced(example, schema) for example in given.examples]
     if short := shown(examples, schema):
         schema["examples"] = short
     return [replace(given, schema=schema, examples=examples)]
 
 
 def _fields(body: Input, schema: JsonObject) -> list[Input]:
-    examples = [fitted(example, schema) for example in body.examples] or schema.get("examples", [])
+    examples = [coerced(example, schema) for example in body.examples] or schema.get("examples", [])
     required = set(schema.get("required", []))
     fields = []
     for name, part in schema["properties"].items():
@@ -192,8 +193,8 @@ def examples_of(parameters: JsonObject, arguments: dict[str, Input]) -> list[Exa
     values = {name: given.examples or _from_schema(given.schema) for name, given in arguments.items()}
     required = parameters.get("required", [])
     calls = []
-    for turn in range(min(max(map(len, values.values()), default=0), MAX_EXAMPLES)):
-        chosen = {name: known[min(turn, len(known) - 1)] for name, known in values.items() if known}
+    for index in range(min(max(map(len, values.values()), default=0), MAX_EXAMPLES)):
+        chosen = {name: known[min(index, len(known) - 1)] for name, known in values.items() if known}
         call = {name: value for name, value in chosen.items() if value is not None}
         if call.keys() >= set(required):
             unfit = {error.path[0] for error in Draft202012Validator(parameters).iter_errors(call)}
@@ -216,20 +217,3 @@ def _from_schema(schema: JsonObject) -> list[Json]:
     fields = {name: _from_schema(part) for name, part in schema.get("properties", {}).items()}
     whole = {name: known[0] for name, known in fields.items() if known}
     return [whole] if whole else []
-
-
-def misfit(arguments: JsonObject, parameters: JsonObject) -> str | None:
-    """Why the arguments do not fit, if they do not."""
-    if unknown := [name for name in arguments if name not in parameters["properties"]]:
-        return f"there is no argument '{unknown[0]}'"
-    error = best_match(Draft202012Validator(parameters).iter_errors(arguments))
-    return error.message if error else None
-
-
-def retyped(arguments: JsonObject, parameters: JsonObject) -> JsonObject:
-    """Arguments that a person wrote, with numbers and text each as the schema has them."""
-    fits = {name: fitted(value, parameters["properties"].get(name, {})) for name, value in arguments.items()}
-    return {
-        name: value if fits[name] is None or isinstance(value, dict) else fits[name]
-        for name, value in arguments.items()
-    }

@@ -3,16 +3,16 @@
 from functools import partial
 
 from toolglot.canonical import JsonObject
-from toolglot.sources.documents import Document, Found, Reading
+from toolglot.lenient_json import mappings, text
+from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.flat_records import flat_tool
-from toolglot.sources.loose import mappings, text
 
 
 def recognise(document: Document) -> bool:
     return any("api_list" in holder for holder in mappings(document.value))
 
 
-async def read(document: Document, reading: Reading) -> Found:
+async def read(document: Document, context: SourceContext) -> Found:
     records: dict[str, JsonObject] = {}
     for holder in mappings(document.value):
         app = {key: holder.get(key) for key in ("tool_name", "tool_description", "category_name")}
@@ -21,6 +21,6 @@ async def read(document: Document, reading: Reading) -> Found:
             # Many instructions list the same operation.
             records.setdefault(f"{text(record['tool_name'])}/{text(record['api_name'])}", record)
     return [
-        document.tool_at(place, partial(flat_tool, record, reading.source))
+        document.tool_at(place, partial(flat_tool, record, context.source))
         for place, record in records.items()
     ]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import Column, Engine, String, Table, Text, bindparam, delete, select
 
 from toolglot.canonical import Json, to_json
-from toolglot.storage.batches import Batched
+from toolglot.storage.coalescing import Coalesced
 from toolglot.storage.database import metadata, open_store, upsert
 
-FORMAT = 1
+FORMAT_VERSION = 1
 _MOST_KEYS = 900  # in one statement; databases limit its parameters
 
 _entries = Table(
@@ -22,7 +22,7 @@ _entries = Table(
 )
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     key: str
     value: Json
     source: str | None = None  # the recipe's sources whose data the value may hold, one a line, for purging
@@ -32,19 +32,19 @@ class Cache:
     """`get` and `put` answer at once. `fetch` and `store` do the same for the many callers on an event loop."""
 
     def __init__(self, engine: Engine) -> None:
-        open_store(engine, _entries, FORMAT)
+        open_store(engine, _entries, FORMAT_VERSION)
         self._connection = engine.connect()
         self._lock = threading.Lock()
         self._select = select(_entries.c.key, _entries.c.value).where(_entries.c.key.in_(bindparam("keys")))
         self._insert = upsert(engine, _entries).on_conflict_do_nothing().returning(_entries.c.key)
-        self.fetch, self.store = Batched(self._get_all), Batched(self._put_all)
+        self.fetch, self.store = Coalesced(self._get_all), Coalesced(self._put_all)
 
     def get(self, key: str) -> Json | None:
         return self._get_all([key])[0]
 
     def put(self, key: str, value: Json, source: str | None = None) -> Json:
         """Store the value and return what is stored. The first one stays, so that racing callers agree."""
-        return self._put_all([Entry(key, value, source)])[0]
+        return self._put_all([CacheEntry(key, value, source)])[0]
 
     def _get_all(self, keys: list[str]) -> list[Json | None]:
         found: dict[str, str] = {}
@@ -54,7 +54,7 @@ class Cache:
                 found.update((row.key, row.value) for row in rows.all())
         return [json.loads(found[key]) if key in found else None for key in keys]
 
-    def _put_all(self, entries: list[Entry]) -> list[Json]:
+    def _put_all(self, entries: list[CacheEntry]) -> list[Json]:
         first = {entry.key: entry for entry in reversed(entries)}
         # In the keys' order, so that two processes cannot each wait for a row of the other's.
         rows = [first[key]._asdict() | {"value": to_json(first[key].value)} for key in sorted(first)]

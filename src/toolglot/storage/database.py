@@ -1,11 +1,14 @@
 """The workspace's database: SQLite by default, PostgreSQL for several machines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Engine, MetaData, String, Table, create_engine, event, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from toolglot.errors import ToolglotError
+from toolglot.storage.workspace import Workspace
 
 metadata = MetaData()
 
@@ -27,6 +30,15 @@ def open_database(url: str) -> Engine:
         event.listen(engine, "connect", _tune_sqlite)
     _formats.create(engine, checkfirst=True)
     return engine
+
+
+@contextmanager
+def database_of(workspace: Workspace, url_variable: str | None = None) -> Iterator[Engine]:
+    engine = open_database(workspace.database_url(url_variable))
+    try:
+        yield engine
+    finally:
+        engine.dispose()
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

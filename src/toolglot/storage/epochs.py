@@ -5,7 +5,7 @@ from sqlalchemy import BigInteger, Column, Engine, String, Table, select
 from toolglot.stages import STAGES, Stage
 from toolglot.storage.database import metadata, open_store, upsert
 
-FORMAT = 1
+FORMAT_VERSION = 1
 
 _epochs = Table(
     "epochs",
@@ -16,8 +16,8 @@ _epochs = Table(
 )
 
 
-def read_epochs(engine: Engine, dataset: str, *, advance: Stage | None = None) -> dict[Stage, int]:
-    open_store(engine, _epochs, FORMAT)
+def read_epochs(engine: Engine, dataset: str, *, advance: Stage | None = None) -> dict[str, int]:
+    open_store(engine, _epochs, FORMAT_VERSION)
     with engine.connect() as connection:
         if advance:
             first = upsert(engine, _epochs).values(dataset=dataset, stage=advance, epoch=1)

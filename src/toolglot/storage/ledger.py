@@ -12,7 +12,7 @@ from toolglot.recipes.roles import Budget
 from toolglot.records import Record
 from toolglot.storage.database import metadata, open_store, upsert
 
-FORMAT = 1
+FORMAT_VERSION = 1
 
 _spending = Table(
     "spending",
@@ -64,7 +64,7 @@ class Ledger:
     """Lives in the database, so that one budget holds for every process of a run."""
 
     def __init__(self, engine: Engine, run: str, budget: Budget) -> None:
-        open_store(engine, _spending, FORMAT)
+        open_store(engine, _spending, FORMAT_VERSION)
         self._engine, self._run = engine, run
         self._limits: dict[str, float] = budget.model_dump(exclude_none=True)
         self._unwritten: defaultdict[tuple[str, str], Usage] = defaultdict(Usage)

@@ -43,7 +43,7 @@ class Workspace:
         return FileLock(self.root / "locks" / f"{name}.lock", thread_local=False)
 
     @contextmanager
-    def sole(self, dataset: str) -> Iterator[None]:
+    def dataset_lock(self, dataset: str) -> Iterator[None]:
         """Be the only process that changes this dataset, after waiting for any other."""
         lock = self.lock(dataset)
         try:

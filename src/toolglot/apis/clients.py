@@ -1,0 +1,32 @@
+"""What reaches a recipe's APIs from one process."""
+
+import asyncio
+from collections.abc import Awaitable
+from functools import cached_property
+
+from toolglot.apis.executors import Executors
+from toolglot.apis.http.executor import HttpExecutor
+from toolglot.apis.http.web import Web
+from toolglot.child_server import ChildServer
+from toolglot.recipes.recipe import Recipe
+from toolglot.secrets import Secrets
+
+
+class Apis:
+    def __init__(self, recipe: Recipe, secrets: Secrets, mask_key: str, processes: int = 1) -> None:
+        sources = recipe.sources
+        self.web = Web(
+            recipe.http, sources, secrets, lambda: asyncio.shield(self._sandbox_port), processes=processes
+        )
+        self.executors = Executors(sources, http=HttpExecutor(self.web, sources, secrets, mask_key))
+        self._sandbox: ChildServer | None = None
+
+    @cached_property
+    def _sandbox_port(self) -> Awaitable[int]:
+        self._sandbox = ChildServer("toolglot.sandbox.server:create_app")
+        return asyncio.ensure_future(asyncio.to_thread(self._sandbox.wait_for_port))
+
+    async def aclose(self) -> None:
+        await self.web.aclose()
+        if self._sandbox:
+            self._sandbox.stop()

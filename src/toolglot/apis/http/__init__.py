@@ -1,0 +1,1 @@
+"""The executor for tools that are HTTP requests."""

@@ -1,0 +1,126 @@
+"""Calling a tool, and turning what comes back into something that is safe to keep."""
+
+import re
+from dataclasses import replace
+
+from toolglot.apis.executors import CallOutcome
+from toolglot.apis.http.bodies import Body, read_body
+from toolglot.apis.http.credentials import is_own_host
+from toolglot.apis.http.refusals import Refusals
+from toolglot.apis.http.requests import build_request
+from toolglot.apis.http.responses import HttpResponse, Obstacle, Unreachable
+from toolglot.apis.http.verdicts import Finding, classify_response, message_in
+from toolglot.apis.http.web import Web
+from toolglot.apis.masks import apply_mask, hide_keys
+from toolglot.canonical import Json, JsonObject, digest
+from toolglot.recipes.apis import Mask, Source
+from toolglot.rejects import Rejected
+from toolglot.secrets import Secrets
+from toolglot.tools import SANDBOX_ORIGIN, Tool, Verdict
+
+_LONGEST_QUOTE = 400
+_PORT = re.compile(r"(?<=[a-z0-9\]]):\d{2,5}\b", re.IGNORECASE)
+# What differs between two replies to the same request: times, Unix times and request ids.
+_PASSING = re.compile(
+    r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.:+Z-]*|\b1\d{9}(\d{3}|\.\d+)?\b|\b(?=[a-f-]*\d)[0-9a-f-]{16,}\b"
+)
+_VERDICT_OF = {
+    Obstacle.FORBIDDEN: Verdict.BLOCKED,
+    Obstacle.BUSY: Verdict.BLOCKED,
+    Obstacle.BAD_REPLY: Verdict.CALL_FAILED,
+}
+
+
+class HttpExecutor:
+    def __init__(self, web: Web, sources: list[Source], secrets: Secrets, mask_key: str) -> None:
+        self._web = web
+        self._sources = {source.name: source for source in sources}
+        self._secrets = secrets
+        self._mask_key = mask_key
+        self._refusals = Refusals()
+        self._settings: dict[object, str] = {}
+
+    def why_not_called(self, tool: Tool) -> str | None:
+        has_server = tool.operation and tool.operation.base_url
+        return None if has_server else "the spec names no server; set base_url for its source"
+
+    def key_of(self, tool: Tool, arguments: JsonObject) -> Json:
+        request = build_request(tool, arguments)
+        headers = {name: value for name, value in request.headers.items() if name != "host"}
+        return request.method, request.url.raw_path.decode(), headers, request.read().decode()
+
+    async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:
+        outcome = await self._call(tool, arguments)
+        if outcome.status and not outcome.temporary and self.signs(tool):
+            self._refusals.note(tool, arguments, outcome.status, outcome.verdict, outcome.evidence)
+        return outcome
+
+    async def check_credentials(self) -> None:
+        async def needs_key(tool: Tool, arguments: JsonObject) -> bool:
+            outcome = await self._call(tool, arguments, anonymous=True)
+            return outcome.verdict is Verdict.NEEDS_KEY or outcome.status == 403
+
+        await self._refusals.check(needs_key)
+
+    def signs(self, tool: Tool) -> bool:
+        return self._web.signs(tool, tool.server)
+
+    def setting_of(self, tool: Tool) -> str:
+        # A port is left out: test servers change theirs.
+        if (place := (tool.source, tool.operation and tool.operation.base_url)) not in self._settings:
+            source, base = self._source_of(tool), tool.server
+            mask = None if source.mask == Mask() else [source.mask.model_dump(), self._mask_key]
+            self._settings[place] = digest(
+                source.name, base.scheme, base.host, base.path, source.headers, mask
+            )
+        return self._settings[place]
+
+    def may_share(self, producer: Tool, consumer: Tool) -> bool:
+        source, base = self._source_of(producer), producer.server
+        if producer.source == consumer.source and base.host == consumer.server.host:
+            return True
+        if source.auth or source.headers or source.mask != Mask():
+            return False
+        is_open = base == SANDBOX_ORIGIN or not self._web.is_private(base)
+        return is_open or self._web.is_private(consumer.server)
+
+    def _source_of(self, tool: Tool) -> Source:
+        return self._sources.get(tool.source) or Source(location="unknown", name=tool.source)
+
+    async def _call(self, tool: Tool, arguments: JsonObject, *, anonymous: bool = False) -> CallOutcome:
+        try:
+            response = await self._web.call(tool, build_request(tool, arguments), anonymous=anonymous)
+            return self._read(tool, arguments, response)
+        except Rejected as invalid:
+            return CallOutcome(Verdict.CALL_FAILED, invalid.detail)
+        except Unreachable as error:
+            verdict = _VERDICT_OF.get(error.obstacle, Verdict.DEAD)
+            return CallOutcome(verdict, self._secrets.hide(str(error)), temporary=error.temporary)
+
+    def _read(self, tool: Tool, arguments: JsonObject, response: HttpResponse) -> CallOutcome:
+        source, body = self._source_of(tool), read_body(response)
+        # The verdict is drawn from the real body, and all that is kept from the masked one.
+        finding = classify_response(response, body, arguments)
+        value, faked = apply_mask(hide_keys(body.value, self._secrets), source.mask, self._mask_key)
+        if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
+            finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
+        evidence = f"HTTP {response.status}" + (f" with {finding.cause}" if finding.cause else "")
+        if finding.verdict is Verdict.ALIVE:
+            return CallOutcome(
+                finding.verdict, evidence, response.status, value, False, response.seconds, faked
+            )
+        # Fields cannot be found in prose, so only a complaint about our own arguments is quoted.
+        may_quote = not source.mask.fields or (response.status in (400, 422) and body.kind == "data")
+        if may_quote and (quote := _quote(replace(body, value=value))):
+            evidence += f": {quote}"
+        if finding.verdict is Verdict.NEEDS_KEY and source.auth and not self.signs(tool):
+            is_own = is_own_host(source, response.url, tool)
+            evidence += f"; set {'auth.header or auth.query' if is_own else 'base_url'} to have the key sent"
+        return CallOutcome(
+            finding.verdict, evidence, response.status, None, finding.temporary, response.seconds
+        )
+
+
+def _quote(body: Body) -> str:
+    text = "".join(character if character.isprintable() else " " for character in message_in(body))
+    return " ".join(_PORT.sub("", _PASSING.sub("…", text)).split())[:_LONGEST_QUOTE]

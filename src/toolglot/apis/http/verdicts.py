@@ -1,0 +1,199 @@
+"""Telling a working reply from a broken one, also where both come as a 200."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from toolglot.apis.http.bodies import Body
+from toolglot.apis.http.responses import TEMPORARY_STATUSES, HttpResponse
+from toolglot.canonical import Json, JsonObject, to_json
+from toolglot.tools import Verdict
+
+
+def _any_of(*phrases: str) -> re.Pattern[str]:
+    return re.compile("|".join(phrases), re.IGNORECASE)
+
+
+_KEY = _any_of(
+    r"(api|access|app|auth|licen[cs]e|subscription|service|user)[ _-]?(key|token)",
+    r"(invalid|expired)[ _](key|token)\b|\b(key|token)( is| has)? (invalid|expired)",
+    "unauthori[sz]ed|unauthenticated|not authenticated|authentication|authori[sz]ation|credentials",
+    r"(log|sign)[ -]?in required|must (be logged|log) in",
+    "clave de api|clé d.api|chave d[ae] api|api-schlüssel",
+    "密钥|金鑰|未授权|未登录|APIキー|인증키|ключ api|api[- ]ключ",
+)
+_QUOTA = _any_of(
+    r"rate[ _-]?limit|too many requests|quota|throttl|over_query_limit",
+    r"(daily|monthly|usage|request) limit|请求过于频繁|次数超限",
+)
+_CHALLENGE = _any_of(
+    "just a moment|captcha|checking (the|your) browser|attention required|access denied",
+    "(are you|verify you are) (a )?(human|robot)|enable javascript and cookies|ddos",
+)
+_PARKED = _any_of(
+    "domain.{0,40}(for sale|parked|expired)|buy this domain|parked (free|domain)|domain parking",
+    "welcome to nginx|default (web )?page|account.{0,20}suspended|no such app|site not found|coming soon",
+)
+_LOGIN = _any_of("""type=["']?password""")
+_FAILED = _any_of("err(or)?|fail(ed|ure)?|false|ko|nok|(invalid|bad|not|over|request|zero)[ _].+")
+_BAD_TEXT = _any_of(r"(fatal )?(error|exception)\s*[:!-]|(not found|bad request|forbidden|invalid .*)$")
+
+# Field names, in lower case and without separators.
+_ERROR_FIELD = _any_of("(has|is)?(err|errors?)(msg|message|description|text|info)?|exception|fault")
+_MESSAGE_FIELD = _any_of("(status|result)?(message|msg)s?|details?|reason|info|information|note|#text")
+_CODE_FIELD = _any_of("(http|status|result|response|ret|err|error)?(code|status)|cod|ret|errno")
+_STATE_FIELD = _any_of("success|ok|status|stat|result|response")
+_WRAPPING_FIELD = _any_of(
+    "(total|num|number)?(total|count|results?|items|pages?|found|hits)(count|size|number)?|perpage|limit|offset",
+    "next|prev(ious)?|cursor|hasmore|pag(ing|ination)|meta(data)?|links|(api)?version|type|took",
+    "time(stamp)?|(request|trace|correlation)id|path|instance|doc(s|umentation)(url)?|copyright",
+)
+_ENVELOPE = (_ERROR_FIELD, _MESSAGE_FIELD, _CODE_FIELD, _STATE_FIELD, _WRAPPING_FIELD)
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    cause: str = ""
+    temporary: bool = False
+
+
+def classify_response(response: HttpResponse, body: Body, arguments: JsonObject) -> Finding:
+    text = body.value[:20_000] if body.kind == "page" else ""
+    if response.headers.get("cf-mitigated") == "challenge" or (
+        response.status in (202, 403, 503) and _CHALLENGE.search(text)
+    ):
+        return Finding(Verdict.BLOCKED, "a challenge for browsers")
+    if not 200 <= response.status < 300:
+        return _classify_status(response.status, message_in(body), has_arguments=bool(arguments))
+    if body.kind == "page":
+        return _classify_page(text)
+    if body.kind == "binary":
+        return Finding(Verdict.CALL_FAILED, "binary data, which cannot make a row")
+    if body.kind == "broken":
+        return Finding(Verdict.CALL_FAILED, "a body that cannot be read")
+    if _is_error(body.value, list(arguments.values())):
+        return _classify_message(message_in(body), "an error")
+    if _is_empty(body.value):
+        return Finding(Verdict.CALL_FAILED, "an empty result")
+    return Finding(Verdict.ALIVE)
+
+
+def message_in(body: Body) -> str:
+    """What a failed reply says for itself."""
+    if body.kind == "page":
+        title = re.search(r"<title>([^<]*)", body.value[:20_000], re.IGNORECASE)
+        return title[1] if title else ""
+    return (
+        ""
+        if body.value is None
+        else (body.value if isinstance(body.value, str) else to_json(body.value))[:2000]
+    )
+
+
+def _classify_status(status: int, message: str, *, has_arguments: bool) -> Finding:
+    if status == 429:
+        return Finding(Verdict.BLOCKED, temporary=True)
+    if status in TEMPORARY_STATUSES:
+        return Finding(Verdict.CALL_FAILED if status == 500 else Verdict.DEAD, temporary=True)
+    if status in (401, 402):
+        return Finding(Verdict.NEEDS_KEY)
+    if status in (407, 451):
+        return Finding(Verdict.BLOCKED)
+    if status in (410, 501) or (status == 404 and not has_arguments):
+        return Finding(Verdict.DEAD)
+    if status in (400, 403, 422):
+        return _classify_message(message, otherwise=Verdict.BLOCKED if status == 403 else Verdict.CALL_FAILED)
+    return Finding(Verdict.CALL_FAILED)
+
+
+def _classify_message(message: str, cause: str = "", otherwise: Verdict = Verdict.CALL_FAILED) -> Finding:
+    if _QUOTA.search(message):
+        return Finding(Verdict.BLOCKED, "a spent quota", temporary=True)
+    if _KEY.search(message) or re.search(r'(?i)(code|status|cod)": "?401\b', message):
+        return Finding(Verdict.NEEDS_KEY, "a demand for a key")
+    return Finding(otherwise, cause)
+
+
+def _classify_page(text: str) -> Finding:
+    if _PARKED.search(text):
+        return Finding(Verdict.DEAD, "a parked page")
+    if _LOGIN.search(text):
+        return Finding(Verdict.NEEDS_KEY, "a login page")
+    if _CHALLENGE.search(text):
+        return Finding(Verdict.BLOCKED, "a challenge for browsers")
+    return Finding(Verdict.CALL_FAILED, "a web page in place of data")
+
+
+def _is_error(value: Json, arguments: list[Json]) -> bool:
+    """A reply that holds data of its own is healthy, whatever its words: a log entry, a failed payment."""
+    if isinstance(value, str):
+        demands = _KEY.search(value) and re.search(r"(?i)requir|missing|invalid|need|unauth", value)
+        return len(value) < 300 and bool(_BAD_TEXT.match(value) or demands)
+    if isinstance(value, list):
+        return len(value) == 1 and isinstance(value[0], dict) and _is_error(value[0], arguments)
+    if not isinstance(value, dict):
+        return False
+    fields = _fields(value)
+    errors = [item for name, item in fields.items() if _ERROR_FIELD.fullmatch(name) and _complains(item)]
+    if fields.get("error") is True or (errors and False in (fields.get("success"), fields.get("ok"))):
+        return True
+    if any(item not in arguments for item in _payload(fields)):
+        if errors and all(_is_empty(item) for item in _payload(fields)):
+            return True
+        inner = next(iter(value.values()))
+        return len(value) == 1 and isinstance(inner, dict) and _is_error(inner, arguments)
+    return bool(errors) or any(_signals_failure(name, item, fields) for name, item in fields.items())
+
+
+def _complains(item: Json) -> bool:
+    if isinstance(item, str):
+        return item.lower() not in ("", "0", "ok", "success", "false", "none", "null", "no error")
+    if isinstance(item, dict):
+        return any(map(_complains, item.values()))
+    return item is True or (isinstance(item, list) and bool(item))
+
+
+def _signals_failure(name: str, item: Json, fields: JsonObject) -> bool:
+    if item is False:
+        return name in ("success", "ok") or (name == "status" and len(fields) > 1)
+    if isinstance(item, str) and _STATE_FIELD.fullmatch(name) and _FAILED.fullmatch(item):
+        return name in ("status", "stat", "success") or item.lower() in ("error", "fail", "failed")
+    if _CODE_FIELD.fullmatch(name) and re.fullmatch(r"-?[0-9]{1,9}", str(item)):
+        return int(item) != 0 if name.startswith("err") else 400 <= int(item) < 600 or int(item) < 0
+    if isinstance(item, str) and _MESSAGE_FIELD.fullmatch(name):
+        return _is_error(item, []) or (len(item) < 300 and bool(_QUOTA.search(item)))
+    return False
+
+
+def _is_empty(value: Json) -> bool:
+    if not isinstance(value, dict):
+        return value in (None, "", [], [{}])
+    fields = _fields(value)
+    has_hole = not fields or any(
+        _is_empty(item) and (name in ("result", "results", "items", "hits") or not _is_envelope(name))
+        for name, item in fields.items()
+    )
+    return has_hole and all(_is_empty(item) for item in _payload(fields))
+
+
+def _fields(value: JsonObject) -> JsonObject:
+    return {re.sub(r"[\s_-]", "", name).lower(): item for name, item in value.items()}
+
+
+@lru_cache(maxsize=4096)
+def _is_envelope(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in _ENVELOPE)
+
+
+def _payload(fields: JsonObject) -> list[Json]:
+    """The values that are there, apart from the envelope around them."""
+    return [
+        item
+        for name, item in fields.items()
+        if item not in (None, "", [], {})
+        and (
+            not _is_envelope(name)
+            or (isinstance(item, dict | list) and name in ("result", "results", "items", "hits", "response"))
+        )
+    ]

@@ -1,0 +1,103 @@
+"""The command that scores models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from toolglot.cli.console import print_json, print_table, remark, say
+from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, SnapshotName, WorkspaceFolder
+from toolglot.errors import UsageError
+
+if TYPE_CHECKING:
+    from toolglot.evaluation.tally import Rate, Scores
+
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's OpenAI-compatible server.")]
+ApiKeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")]
+Concurrency = Annotated[int, typer.Option(min=1, max=4096, help="Requests in flight.")]
+RoleSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="'KEY = VALUE'", help="Any other key of a recipe's role. May be repeated."),
+]
+
+_HEADLINE = ["success", "api_f1", "parameter_f1", "lcs_f1", "app_f1", "call_accuracy"]
+
+
+def eval_(
+    snapshot: SnapshotName,
+    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="JSON Lines to score.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model to run, or `embedded`.")] = None,
+    base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
+    concurrency: Concurrency = 16,
+    settings: RoleSettings = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask the model again, as after training it under the same name.")
+    ] = False,
+    split: Annotated[str, typer.Option(help="The split to score, or `all`.")] = "test",
+    sample: Annotated[int | None, typer.Option(min=1, help="Score a fixed sample of this many rows.")] = None,
+    gold_history: Annotated[
+        bool, typer.Option("--gold-history", help="Ask for each turn after the gold ones, as API-Bank does.")
+    ] = False,
+    live: Annotated[
+        Path | None,
+        typer.Option(metavar="RECIPE", help="Also make the GET calls, with this recipe's credentials."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show this metric for each group of rows.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a page of all models scored on these rows.")
+    ] = None,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model, or a file of its predictions, on a snapshot."""
+    options = dict(locals())
+    from toolglot.cli.progress import progress_display
+    from toolglot.evaluation.evaluating import evaluate
+    from toolglot.evaluation.tally import METRICS
+
+    if unknown := [name for name in metric or () if name not in METRICS]:
+        raise UsageError(f"'{unknown[0]}' is no metric; use {', '.join(METRICS)}")
+    with progress_display():
+        scores = evaluate(
+            **{name: value for name, value in options.items() if name not in ("metric", "as_json")}
+        )
+    if as_json:
+        print_json(scores.summary())
+    else:
+        _show(scores, metric or _HEADLINE)
+    for warning in scores.warnings:
+        remark(f"Warning: {warning}", "yellow")
+
+
+def _show(scores: "Scores", metrics: list[str]) -> None:
+    overall, *groups = scores.groups
+    say(f"{scores.model} on {scores.snapshot}, split {scores.split}: {overall.rows} rows", "bold")
+    say("")
+    print_table(
+        ["metric", "% (95% interval)", "count"],
+        [
+            (metric, _percent(rate), f"{rate.numerator:.7g} of {rate.denominator:.0f}")
+            for metric, rate in overall.metrics.items()
+        ],
+    )
+    say("")
+    print_table(
+        ["by", "", "rows", *metrics],
+        [
+            (group.by, group.value, group.rows, *(_percent(group.metrics.get(metric)) for metric in metrics))
+            for group in groups
+        ],
+    )
+    say("")
+    say(f"Errors: {', '.join(f'{kind} {number}' for kind, number in overall.errors.items()) or 'none'}")
+    say(f"{scores.model_requests} model requests. Predictions: {scores.predictions}")
+
+
+def _percent(rate: "Rate | None") -> str:
+    return f"{100 * rate.value:5.1f} ({100 * rate.low:.0f}-{100 * rate.high:.0f})" if rate else ""
+
+
+COMMANDS = (eval_,)

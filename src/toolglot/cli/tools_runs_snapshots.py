@@ -1,0 +1,151 @@
+"""The commands that list things."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from toolglot.canonical import JsonObject
+from toolglot.cli.console import print_json, print_table, remark
+from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
+from toolglot.errors import ToolglotError
+
+_MOST_REJECTS_SHOWN = 20
+
+
+def tools(
+    sources: Annotated[list[str], typer.Argument(help='Files, folders, globs, URLs, recipes, or "sandbox".')],
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Send calls here.")] = None,
+    probe: Annotated[bool, typer.Option("--probe", help="Call each tool, and give its verdict.")] = False,
+    workspace: Annotated[str | None, typer.Option(hidden=True)] = None,  # so that scripts can pass it to all
+    as_json: AsJson = False,
+) -> None:
+    """List the tools that sources describe."""
+    from toolglot.rejects import Reason
+    from toolglot.runs.list_tools import list_tools, recipe_for
+    from toolglot.runs.warnings import idle_masks, idle_settings
+
+    recipe = recipe_for(sources, base_url)
+    found, rejects, probes = list_tools(recipe, probe=probe)
+    listed = [
+        {
+            **tool.model_dump(
+                include={"name", "description", "parameters", "app", "country", "category", "licence"}
+            ),
+            "method": tool.operation and tool.operation.method,
+            "url": tool.operation and tool.operation.url,
+            **tool.model_dump(include={"source", "origin"}),
+            **(probes[tool.name].model_dump(include={"verdict", "evidence"}) if probe else {}),
+        }
+        for tool in found
+    ]
+    if as_json:
+        for tool in listed:
+            print_json(tool)
+    elif listed:
+        columns = ["name", "app", "method", *(["verdict", "evidence"] if probe else ["url"])]
+        print_table(columns, [[tool[column] for column in columns] for tool in listed])
+    broken = [reject for reject in rejects if reject.reason is not Reason.FILTERED]
+    for reject in broken[:_MOST_REJECTS_SHOWN]:
+        remark(f"{reject.reason}: {reject.id}: {reject.detail}", "yellow")
+    if homeless := sum(bool(tool.operation and not tool.operation.base_url) for tool in found):
+        remark(f"{homeless} tools need a base_url: their spec names no full server address.", "yellow")
+    probed = [(tool, probes[tool.name]) for tool in found if probe]
+    for warning in (*idle_settings(recipe, found, rejects), *idle_masks(recipe.sources, probed)):
+        remark(warning, "yellow")
+    if not found:
+        raise ToolglotError("the sources gave no tool")
+    verdicts = "".join(
+        f", {number} {name}" for name, number in Counter(p.verdict for p in probes.values()).items()
+    )
+    remark(f"{len(found)} tools{verdicts}; {len(rejects)} rejected")
+
+
+def runs(
+    limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 30,
+    workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first, with their stages, counts, tokens and cost."""
+    from itertools import islice
+
+    from toolglot.runs.run import runs_in
+    from toolglot.storage.workspace import Workspace
+
+    summaries = [run.as_it_stands().summary() for run in islice(runs_in(Workspace.at(workspace)), limit)]
+    if as_json:
+        for summary in summaries:
+            print_json(summary)
+    elif summaries:
+        marks = {"completed": "{kept}", "reused": "({kept})", "failed": "failed", "not_run": "-"}
+        print_table(
+            [
+                "run",
+                "dataset",
+                "status",
+                *(stage["name"] for stage in summaries[0]["stages"]),
+                "requests",
+                "tokens",
+                "cost",
+            ],
+            [
+                (
+                    *(run[key] for key in ("run", "dataset", "status")),
+                    *(marks[stage["status"]].format(**stage) for stage in run["stages"]),
+                    *(run[key] for key in ("model_requests", "tokens", "cost")),
+                )
+                for run in summaries
+            ],
+        )
+        remark("Each stage shows what it kept, in brackets where it was reused.")
+    else:
+        remark(f"There is no run in {workspace} yet.")
+
+
+def snapshots(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
+    """List the versions of each dataset."""
+    from toolglot.snapshots.snapshot import latest_version, open_snapshot, versions
+    from toolglot.storage.workspace import Workspace
+
+    listed: list[JsonObject] = []
+    for dataset in sorted(Workspace.at(workspace).snapshots.glob("*")):
+        for version in versions(dataset):
+            try:
+                manifest = open_snapshot(dataset / version).manifest
+            except ToolglotError as error:
+                remark(error, "yellow")
+                continue
+            listed.append(
+                manifest.model_dump(
+                    mode="json", include={"name", "version", "parent", "created", "rows", "tools", "change"}
+                )
+                | {
+                    "languages": list(manifest.counts["language"]),
+                    "latest": version == latest_version(dataset),
+                }
+                | {"path": str(dataset / version)}
+            )
+    if as_json:
+        for snapshot in listed:
+            print_json(snapshot)
+    elif listed:
+        change = "+{rows_added} -{rows_removed} ~{rows_changed}"
+        print_table(
+            ["snapshot", "", "rows", "tools", "languages", "rows added, removed, changed"],
+            [
+                (
+                    f"{each['name']}@{each['version']}",
+                    "latest" if each["latest"] else "",
+                    each["rows"],
+                    each["tools"],
+                    " ".join(each["languages"]),
+                    each["change"] and change.format(**each["change"]),
+                )
+                for each in listed
+            ],
+        )
+    else:
+        remark(f"There is no snapshot in {workspace} yet.")
+
+
+COMMANDS = (tools, runs, snapshots)

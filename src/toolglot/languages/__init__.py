@@ -1,0 +1,1 @@
+"""Language tags, and the words, numbers and language of a text."""

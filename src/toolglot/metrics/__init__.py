@@ -1,0 +1,1 @@
+"""Scoring one prediction against one row. It needs no snapshot, database or event loop."""

@@ -1,0 +1,107 @@
+"""Reading what a model wrote. This comes after the cache, so mending it costs no request."""
+
+import re
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from toolglot.canonical import Json, JsonObject, from_json
+from toolglot.conversation import AssistantMessage, to_openai
+from toolglot.rejects import Reason, Rejected
+
+ReplyType = TypeVar("ReplyType", bound=BaseModel)
+
+_FENCED = re.compile(r"```[a-zA-Z]*\s*(.*?)```", re.DOTALL)
+_CALL_AS_TEXT = re.compile(
+    r"<\|?(tool_call|function|python_tag)|\[TOOL_CALLS]|\"name\"\s*:[^{}]{1,200}\"(arguments|parameters)\"\s*:"
+)
+_STANDARD_MESSAGE = {"role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call"}
+_STANDARD_CALL = {"id", "type", "function", "index"}
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: JsonObject
+    private: JsonObject  # the provider's own fields, which it wants back in the next turn
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    calls: list[ToolCall]
+    private: JsonObject
+
+    def restore(self, message: AssistantMessage) -> JsonObject:
+        """Our own message for this reply's calls, as it is sent: with the provider's fields put back."""
+        sent = to_openai(message)
+        calls = [call | given.private for call, given in zip(sent["tool_calls"], self.calls, strict=True)]
+        return sent | self.private | {"tool_calls": calls}
+
+
+def read_completion(completion: JsonObject, role: str) -> Completion:
+    """Raises Rejected for a completion that holds no usable reply."""
+    message = completion["message"]
+    if refusal := message.get("refusal") or completion["finish_reason"] == "content_filter":
+        raise Rejected(
+            Reason.REFUSED, f"the {role} refused: {'content filter' if refusal is True else refusal}"
+        )
+    if completion["finish_reason"] in ("length", "model_length"):
+        raise Rejected(Reason.TRUNCATED, f"the {role}'s reply was cut off; raise its max_tokens")
+    text = text_of(message)
+    listed = message.get("tool_calls")
+    calls = [_read_call(call, role) for call in listed] if isinstance(listed, list) else []
+    if not text and not calls:
+        raise Rejected(Reason.UNREADABLE_REPLY, f"the {role}'s reply was empty")
+    return Completion(text, calls, _beyond(message, _STANDARD_MESSAGE))
+
+
+def text_of(message: JsonObject) -> str:
+    """The message's text, without any reasoning before it."""
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return content.rpartition("</think>")[2].strip() if isinstance(content, str) else ""
+
+
+def is_call_as_text(message: JsonObject) -> bool:
+    """Whether this looks like a call that the server failed to parse."""
+    return not message.get("tool_calls") and bool(_CALL_AS_TEXT.search(text_of(message)))
+
+
+def _read_call(call: Json, role: str) -> ToolCall:
+    try:
+        name, arguments = call["function"]["name"], call["function"].get("arguments") or {}
+        if isinstance(arguments, str):
+            arguments = from_json(arguments.strip() or "{}") or {}
+        if isinstance(name, str) and isinstance(arguments, dict):
+            return ToolCall(name, arguments, _beyond(call, _STANDARD_CALL))
+    except (TypeError, KeyError, ValueError):
+        pass
+    raise Rejected(
+        Reason.UNREADABLE_REPLY, f"the {role}'s call has no JSON object as arguments: {call!r:.200}"
+    )
+
+
+def _beyond(fields: JsonObject, standard: set[str]) -> JsonObject:
+    return {name: value for name, value in fields.items() if value and name not in standard}
+
+
+def read_json(text: str, reply_type: type[ReplyType], role: str) -> ReplyType:
+    """The JSON object in the text, also inside a code fence or prose, with its keys in any letter case."""
+    attempts = [text[text.find("{") : text.rfind("}") + 1], *_FENCED.findall(text)]
+    for attempt in attempts:
+        try:
+            found = from_json(attempt)
+        except ValueError:
+            continue
+        if not isinstance(found, dict):
+            continue
+        try:
+            return reply_type.model_validate({key.strip().lower(): value for key, value in found.items()})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"]))
+            raise Rejected(Reason.UNREADABLE_REPLY, f"the {role}'s '{place}': {fault['msg']}") from None
+    raise Rejected(Reason.UNREADABLE_REPLY, f"the {role} wrote no JSON object: {text[:120]!r}")

@@ -1,0 +1,105 @@
+"""One tool's search for arguments that work."""
+
+import re
+from collections.abc import Iterable
+
+from toolglot.apis.executors import CallOutcome, Executors
+from toolglot.arguments import fault_in, without_unset
+from toolglot.canonical import JsonObject, canonical_json
+from toolglot.models.model import Model
+from toolglot.probing.argument_sets import MOST_SAMPLES, guessed_sets, placeholder, properties_of, required_by
+from toolglot.tools import Tool, Verdict
+
+_MOST_FAILURES_AT_ONCE = 4
+_MOST_SERVER_ERRORS = 2
+_MOST_GUESSES = 3  # one, and two repairs
+
+
+class ArgumentFinder:
+    def __init__(self, tool: Tool, executors: Executors) -> None:
+        self.tool = tool
+        self.successes: list[tuple[JsonObject, CallOutcome]] = []
+        self.failures: list[tuple[JsonObject, CallOutcome]] = []
+        self.improvised = False
+        self._executors = executors
+        self._tried: set[str] = set()
+        self._misfits: list[JsonObject] = []
+        self._placeholders: list[JsonObject] = []
+        self._is_read = tool.effect == "read"
+
+    @property
+    def may_guess(self) -> bool:
+        """What changes a record that exists gets only documented arguments."""
+        return bool(self.tool.operation and not self.tool.operation.is_destructive)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether something worked, or other arguments would not help."""
+        outcomes = [outcome for _, outcome in self.failures]
+        # A 403 may be about one record only.
+        is_hopeless = any(o.verdict is not Verdict.CALL_FAILED and o.status != 403 for o in outcomes)
+        server_errors = sum(outcome.temporary for outcome in outcomes)
+        gives_up = server_errors >= (_MOST_SERVER_ERRORS if self._is_read else 1)
+        return bool(self.successes) or is_hopeless or gives_up
+
+    async def try_sets(self, sets: Iterable[JsonObject], *, enough: int = MOST_SAMPLES) -> None:
+        most_failures = len(self.failures) + _MOST_FAILURES_AT_ONCE
+        for given in sets:
+            if len(self.successes) >= (enough if self._is_read else 1):
+                break
+            if len(self.failures) >= most_failures or (self.is_over and not self.successes):
+                break
+            arguments = without_unset(self.tool, given)
+            if (spelling := canonical_json(arguments)) in self._tried:
+                continue
+            self._tried.add(spelling)
+            if fault := fault_in(self.tool, arguments):
+                self._misfits.append({"arguments": arguments, "error": fault})
+                continue
+            outcome = await self._executors.call(self.tool, arguments)
+            (self.successes if outcome.is_alive else self.failures).append((arguments, outcome))
+
+    async def guess(self, writer: Model | None) -> None:
+        """A placeholder goes first: it costs nothing, and spares the writer the dead and the locked."""
+        if self._is_read:
+            await self._improvise()
+        if writer is None:
+            self.improvised = bool(self.successes)
+            return
+        improvised, self.successes = self.successes, []
+        for _ in range(_MOST_GUESSES):
+            if self.is_over:
+                break
+            known = len(self._tried)
+            failures = [{"arguments": given, "error": outcome.evidence} for given, outcome in self.failures]
+            await self.try_sets(await guessed_sets(self.tool, self._misfits[-2:] + failures[-4:], writer))
+            if len(self._tried) == known:
+                break
+        self.successes = self.successes or improvised
+
+    async def _improvise(self) -> None:
+        """Fills the required arguments, and then the options that a complaint names."""
+        schemas = properties_of(self.tool.parameters)
+        for _ in range(2):
+            complaints = " ".join(o.evidence.partition(":")[2] for _, o in self.failures if o.status != 404)
+            names = {*required_by(self.tool), *re.findall(r"[\w.-]*\w", complaints)}
+            arguments = {name: placeholder(schema) for name, schema in schemas.items() if name in names}
+            if canonical_json(arguments) not in self._tried:
+                self._placeholders.append(arguments)
+                await self.try_sets([arguments], enough=1)
+
+    def failure(self) -> CallOutcome:
+        """Why nothing worked. That a placeholder was not found says nothing against the tool."""
+        telling = [
+            outcome
+            for arguments, outcome in self.failures
+            if outcome.verdict is not Verdict.CALL_FAILED
+            or outcome.temporary
+            or outcome.status not in (400, 404, 422)
+            or arguments not in self._placeholders
+        ]
+        if telling:
+            return next((o for o in telling if o.verdict is not Verdict.CALL_FAILED), telling[0])
+        needed = ", ".join(required_by(self.tool)) or "its arguments"
+        evidence = f"no working value is known for {needed}; add one to its source's examples"
+        return CallOutcome(Verdict.NOT_PROBED, evidence)

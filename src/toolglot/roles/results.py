@@ -1,0 +1,43 @@
+"""Where a call's result comes from: the API, or a model that stands in for it."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from toolglot.apis.response_cache import ResponseCache
+from toolglot.arguments import schema_fault
+from toolglot.canonical import Json, JsonObject
+from toolglot.models.model import Model
+from toolglot.planning.toolbox import Toolbox
+from toolglot.rejects import Reason, Rejected
+from toolglot.shorten import shorten
+from toolglot.tools import Tool
+
+
+class _Simulated(BaseModel):
+    response: Json
+
+
+@dataclass(frozen=True)
+class Results:
+    toolbox: Toolbox
+    responses: ResponseCache
+    simulator: Model
+    max_chars: int
+
+    async def of(self, tool: Tool, arguments: JsonObject) -> Json:
+        if self.toolbox.verification(tool.name) == "executed":
+            result = await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
+        else:
+            result = await self._simulated(tool, arguments)
+        return shorten(result, self.max_chars)
+
+    async def _simulated(self, tool: Tool, arguments: JsonObject) -> Json:
+        schema = tool.operation and tool.operation.response_schema
+        facts = {"tool": tool.definition["function"], "response_schema": schema, "arguments": arguments}
+        written = await self.simulator.ask_json(
+            "answer/simulate", {"facts": facts}, _Simulated, source=tool.source
+        )
+        if schema and (fault := schema_fault(schema, written.response)):
+            raise Rejected(Reason.BAD_SIMULATION, f"the response does not fit its schema: {fault}")
+        return written.response

@@ -1,1 +1,0 @@
-"""What a run is made of, apart from Prefect."""

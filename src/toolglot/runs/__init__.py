@@ -1,0 +1,1 @@
+"""A run apart from Prefect: its request, plan, runtime, shards and record."""

@@ -1,0 +1,55 @@
+"""Looking at sources without building: their tools and, if asked, their verdicts. No model takes part."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import ValidationError
+
+from toolglot.apis.clients import Apis
+from toolglot.concurrency import BackgroundLoop
+from toolglot.errors import UsageError
+from toolglot.probes import Probe
+from toolglot.probing.history import History
+from toolglot.probing.prober import probe_tools
+from toolglot.recipes.apis import Source, is_path
+from toolglot.recipes.loading import anchored_sources, describe_faults, load_recipe
+from toolglot.recipes.recipe import Recipe
+from toolglot.rejects import Reject
+from toolglot.secrets import Secrets
+from toolglot.sources.collection import collect_tools
+from toolglot.storage.database import database_of
+from toolglot.storage.workspace import Workspace
+from toolglot.tools import Tool
+
+
+def recipe_for(locations: list[str], base_url: str | None) -> Recipe:
+    """A recipe of these sources. One that is itself a recipe brings its own, with its other settings."""
+    recipe, sources = Recipe(), []
+    for location in locations:
+        if is_path(location) and location.lower().endswith(".toml"):
+            recipe = load_recipe(Path(location).expanduser().resolve())
+            sources += [source.model_dump() for source in recipe.sources]
+        else:
+            sources.append({"location": location})
+    try:
+        checked = [
+            Source.model_validate(source | ({"base_url": base_url} if base_url else {})) for source in sources
+        ]
+    except ValidationError as error:
+        raise UsageError(describe_faults(error)) from None
+    return recipe.model_copy(update={"sources": anchored_sources(checked, Path.cwd())})
+
+
+def list_tools(recipe: Recipe, *, probe: bool) -> tuple[list[Tool], list[Reject], dict[str, Probe]]:
+    # In a workspace of its own: a look must not count as a round of the nightly probes.
+    with (
+        TemporaryDirectory() as folder,
+        database_of(place := Workspace(Path(folder))) as database,
+        BackgroundLoop() as loop,
+    ):
+        apis = Apis(recipe, Secrets(), place.mask_key())
+        loop.closers.push_async_callback(apis.aclose)
+        tools, rejects = loop.run(collect_tools(recipe.sources, recipe.tools, apis.web, None))
+        probed, history = tools if probe else [], History(database)
+        probes = loop.run(probe_tools(probed, apis.executors, history, recipe.probe, None, with_links=False))
+    return tools, rejects, {probe.tool: probe for probe in probes}

@@ -1,0 +1,139 @@
+"""A run's record: what it was asked, how far it got, and which files it made."""
+
+import secrets
+import shlex
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from toolglot.canonical import JsonObject
+from toolglot.errors import ToolglotError, UsageError
+from toolglot.recipes.recipe import Webhook
+from toolglot.reports import AuditResult, Change, Shortfall, StageReport
+from toolglot.runs.shards import Shard
+from toolglot.stages import STAGES, Stage
+from toolglot.storage.ledger import Spending, total
+from toolglot.storage.versioned import read_versioned
+from toolglot.storage.workspace import Workspace
+
+FORMAT_VERSION = 2  # differs from 1 only in how `settings` are hashed
+
+
+def _new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+class Run(BaseModel):
+    """The outcome of a build. `toolglot.build` returns one."""
+
+    format: int = FORMAT_VERSION
+    id: str = Field(default_factory=_new_id)
+    dataset: str
+    recipe: Path | None  # None for an import
+    workspace: Path = Field(exclude=True)
+    options: list[str] = []
+    flow_run: str | None = None
+    started: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    ended: datetime | None = None
+    status: Literal["running", "completed", "failed", "crashed"] = "running"
+    error: str | None = None
+    exit_status: int = 0
+    stages: list[StageReport] = [StageReport(name=stage, status="not_run") for stage in STAGES]
+    version: str | None = None
+    unchanged: bool = False
+    rows: int = 0
+    change: Change | None = None
+    shortfalls: list[Shortfall] = []
+    audit: list[AuditResult] = []
+    notes: list[str] = []
+    spending: list[Spending] = []
+    shards: list[Shard] = []
+    settings: dict[Stage, str] = {}
+    # These three are kept for when the recipe is gone or broken.
+    sources: list[str] = []
+    webhook: Webhook | None = None
+    database_url_env: str | None = None
+    tasks: int = 0
+
+    @property
+    def snapshot(self) -> Path | None:
+        return Workspace(self.workspace).snapshots / self.dataset / self.version if self.version else None
+
+    @property
+    def model_requests(self) -> int:
+        return total(self.spending).requests
+
+    def stage(self, name: Stage) -> StageReport:
+        return self.stages[STAGES.index(name)]
+
+    def shards_of(self, stage: Stage) -> list[Shard]:
+        return [shard for shard in self.shards if shard.stage == stage]
+
+    @property
+    def resume_stage(self) -> Stage:
+        """The stage that failed, or else the first that did not finish."""
+        return min(self.stages, key=lambda stage: (stage.status != "failed", stage.status != "not_run")).name
+
+    def command(self, stage: Stage) -> str:
+        """The command that goes on from this stage, and does no more than this run was asked to."""
+        is_partial_build = {"--preview", "--until"} & set(self.options)
+        start = ["build", str(self.recipe)] if is_partial_build else ["rerun", stage, "--run", self.id]
+        return shlex.join(["toolglot", *start, "--workspace", str(self.workspace), *self.options])
+
+    def summary(self) -> JsonObject:
+        """What `--json` prints."""
+        usage = total(self.spending)
+        return {
+            "run": self.id,
+            "dataset": self.dataset,
+            "started": self.started.isoformat(timespec="seconds"),
+            "status": self.status,
+            "snapshot": str(self.snapshot) if self.snapshot else None,
+            "unchanged": self.unchanged,
+            "rows": self.rows,
+            "model_requests": usage.requests,
+            "tokens": usage.tokens,
+            "cost": round(usage.cost, 6),
+            "stages": [stage.model_dump(exclude={"languages"}) for stage in self.stages],
+            "shortfalls": [shortfall.model_dump() for shortfall in self.shortfalls],
+            "notes": self.notes,
+            "error": self.error,
+        }
+
+    def as_it_stands(self) -> "Run":
+        """A killed run could not write its end, but it no longer holds its dataset's lock."""
+        is_dead = self.status == "running" and not Workspace(self.workspace).is_locked(self.dataset)
+        return self.model_copy(update={"status": "crashed"}) if is_dead else self
+
+
+class RunFailed(ToolglotError):
+    """A build failed. `run` says how far it got."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.error)
+        self.run, self.exit_status = run, run.exit_status
+
+
+def runs_in(workspace: Workspace) -> Iterator[Run]:
+    """The newest first."""
+    # Ids sort by the second, and runs within one second by their start.
+    paths = sorted(workspace.runs.glob("*.json"), reverse=True)
+    for _, same_second in groupby(paths, key=lambda path: path.stem.rpartition("-")[0]):
+        yield from sorted(
+            (read_versioned(path, Run, FORMAT_VERSION, workspace=workspace.root) for path in same_second),
+            key=lambda run: run.started,
+            reverse=True,
+        )
+
+
+def find_run(workspace: Workspace, name: str | None, dataset: str | None = None) -> Run:
+    """The run with this id, its own or Prefect's. Without one, the latest build, of any dataset or of this one."""
+    for run in runs_in(workspace):
+        if name in (run.id, run.flow_run) if name else run.recipe and dataset in (None, run.dataset):
+            return run
+    missing = f"no run {name}" if name else "no run yet"
+    raise UsageError(f"the workspace {workspace.root} has {missing}; `toolglot runs` lists them")

@@ -1,0 +1,135 @@
+"""The parts that a process opens once for a run. A task takes from them what its step uses."""
+
+import threading
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import ExitStack, closing
+from functools import cached_property
+from typing import Any, TypeVar
+
+from toolglot.apis.clients import Apis
+from toolglot.apis.response_cache import ResponseCache
+from toolglot.concurrency import BackgroundLoop, all_finished
+from toolglot.models.clients import Models
+from toolglot.models.embeddings import Embeddings
+from toolglot.planning.draws import Draw
+from toolglot.planning.toolbox import UsableTool
+from toolglot.probing.history import History
+from toolglot.rejects import Reject, Rejected
+from toolglot.rows import Candidate
+from toolglot.runs.job import Job
+from toolglot.runs.overlaps import OverlapFinder
+from toolglot.runs.planner import Planner
+from toolglot.runs.shards import Shard
+from toolglot.secrets import Secrets
+from toolglot.stages import Stage
+from toolglot.storage.cache import Cache
+from toolglot.storage.database import database_of
+from toolglot.storage.ledger import Ledger
+
+T = TypeVar("T")
+Item = TypeVar("Item", Draw, Candidate)
+
+
+class Runtime:
+    def __init__(self, job: Job, *, dry_run: bool = False) -> None:
+        recipe, secrets = job.recipe, Secrets()
+        with ExitStack() as stack:
+            database = stack.enter_context(database_of(job.workspace, recipe.database_url_env))
+            cache = stack.enter_context(closing(Cache(database)))
+            self.loop = stack.enter_context(BackgroundLoop())
+            self.ledger, self.history = Ledger(database, job.run, recipe.budget), History(database)
+            self.embeddings = Embeddings(recipe.embedding_model, cache)
+            self.models = Models(
+                recipe.roles,
+                cache,
+                self.ledger,
+                secrets,
+                job.prompts(),
+                job.epochs,
+                processes=job.processes,
+                mode="dry run" if dry_run else "build",
+            )
+            self.apis = Apis(recipe, secrets, job.workspace.mask_key(), job.processes)
+            self.responses = ResponseCache(
+                self.apis.executors, cache, job.epochs.get("answer", 0), dry_run=dry_run
+            )
+            self.loop.closers.push_async_callback(self.apis.aclose)
+            self.loop.closers.push_async_callback(self.models.aclose)
+            stack.callback(self.models.stop)
+            self.close = stack.pop_all().close
+        self.done: Counter[Stage] = Counter()  # items finished so far, for the progress display
+        self._job, self._lock = job, threading.Lock()
+        self._planners: dict[str, Planner] = {}
+
+    @cached_property
+    def overlaps(self) -> OverlapFinder:
+        return OverlapFinder(self._job)
+
+    def planner(self, probed: Shard) -> Planner:
+        with self._lock:
+            if probed.content not in self._planners:
+                usable = probed.read(self._job.workspace, UsableTool)
+                self._planners[probed.content] = Planner(self._job.recipe, usable, self.embeddings)
+            return self._planners[probed.content]
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self.loop.run(work)
+        finally:
+            self.ledger.flush()
+
+    def each(
+        self, stage: Stage, items: Iterable[Item], step: Callable[[Item], Awaitable[T]]
+    ) -> list[T | Reject]:
+        """Put every item through the step at once. One outcome comes back for each, in order."""
+
+        async def outcome(item: Item) -> T | Reject:
+            try:
+                result: T | Reject = await step(item)
+            except Rejected as rejected:
+                result = reject_of(item, rejected)
+            except Exception:
+                self.models.stop()
+                raise
+            self.done[stage] += 1
+            return result
+
+        return self.run(all_finished(map(outcome, list(items))))
+
+
+def reject_of(item: Draw | Candidate, rejected: Rejected) -> Reject:
+    tool, query = (item.tool.name, None) if isinstance(item, Draw) else (item.tool, item.query)
+    return Reject(
+        id=item.id,
+        reason=rejected.reason,
+        detail=rejected.detail,
+        tool=tool,
+        language=item.language,
+        shape=item.shape,
+        query=query,
+    )
+
+
+# A task may run on another machine, so it is sent its job and looks its runtime up here.
+_runtimes: dict[str, Runtime] = {}
+_runtimes_lock = threading.Lock()
+
+
+def runtime_for(job: Job) -> Runtime:
+    with _runtimes_lock:
+        if job.run not in _runtimes:
+            _runtimes[job.run] = Runtime(job)
+        return _runtimes[job.run]
+
+
+def stop_runtime(run: str) -> None:
+    if runtime := _runtimes.get(run):
+        runtime.models.stop()
+
+
+def close_runtime(run: str) -> None:
+    with _runtimes_lock:
+        runtime = _runtimes.pop(run, None)
+    if runtime:
+        runtime.close()

@@ -1,0 +1,102 @@
+"""What stops no run, but the user should hear of: idle settings, failing tools, a tight budget."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from toolglot.apis.executors import allows
+from toolglot.apis.masks import unseen_fields
+from toolglot.phrases import join_names
+from toolglot.probes import Probe
+from toolglot.recipes.apis import Probing, Source
+from toolglot.recipes.recipe import Recipe, Split
+from toolglot.rejects import Reason, Reject
+from toolglot.snapshots.snapshot import Snapshot
+from toolglot.sources.choice import matches
+from toolglot.storage.ledger import Spending, total
+from toolglot.tools import Tool, Verdict
+
+
+def idle_settings(recipe: Recipe, tools: list[Tool], rejects: Iterable[Reject]) -> Iterator[str]:
+    """Entries that name no tool, which are mostly misspelt. `tools` and `rejects` are those of `collect`."""
+    filtered = [reject.id for reject in rejects if reject.reason is Reason.FILTERED]
+    names = [*(tool.name for tool in tools), *filtered]
+    for key, globs in {"names": recipe.tools.names, "exclude": recipe.tools.exclude}.items():
+        if idle := [repr(glob) for glob in globs if not matches(names, [glob])]:
+            yield f"In tools.{key}, no tool matches {join_names(idle)}. `toolglot tools` lists the names."
+    for source in recipe.sources:
+        own = [tool for tool in tools if tool.source == source.name]
+        if idle := [repr(entry) for entry in source.allow if not any(allows(entry, tool) for tool in own)]:
+            yield f"Source '{source.name}' allows {join_names(idle)}, but no such tool is in use."
+
+
+def idle_masks(sources: list[Source], probed: Iterable[tuple[Tool, Probe]]) -> Iterator[str]:
+    results = [(tool.source, sample.result) for tool, probe in probed for sample in probe.samples]
+    for source in sources:
+        own = [result for name, result in results if name == source.name]
+        if own and (unseen := unseen_fields(source.mask, own)):
+            yield (
+                f"Source '{source.name}' masks {join_names(map(repr, unseen))}, but no sample response has such a "
+                "field, so personal data may get through. A field is one name, and not a path."
+            )
+
+
+def ailing_tools(usable: list[Probe], rejects: list[Reject], settings: Probing) -> Iterator[str]:
+    """`usable` and `rejects` are the outcomes of `probe`."""
+    if failing := [probe for probe in usable if probe.usable and probe.verdict is not Verdict.ALIVE]:
+        yield (
+            f"Failing now: {join_names(f'{probe.tool} ({probe.verdict})' for probe in failing)}. Recorded responses "
+            f"serve until {settings.retire_after} rounds in a row have failed. The first: {failing[0].evidence}."
+        )
+    if drifted := [probe.tool for probe in usable if probe.drifted]:
+        yield f"Recorded anew, as the shape of their responses has changed: {join_names(drifted)}."
+    if unused := [f"{r.id} ({r.reason})" for r in rejects if r.reason is not Reason.ON_PROBATION]:
+        yield f"Not used: {join_names(unused)}. `toolglot tools RECIPE --probe` gives the evidence."
+    if waiting := sorted(reject.detail for reject in rejects if reject.reason is Reason.ON_PROBATION):
+        yield f"{len(waiting)} tools are on probation. The first: {waiting[0]}."
+
+
+def spending_warnings(recipe: Recipe, estimated: list[Spending]) -> Iterator[str]:
+    usage = total(estimated)
+    for measure, limit in recipe.budget:
+        if limit and getattr(usage, measure) > limit:
+            yield f"The estimate is above budget.{measure} = {limit}, at which a run stops."
+    roles = {spending.role: recipe.roles[spending.role] for spending in estimated}
+    if unpriced := [name for name, role in roles.items() if not (role.is_embedded or role.cost(1, 1))]:
+        yield f"The cost leaves out {join_names(unpriced)}, for want of an input_price and output_price."
+
+
+def model_warnings(recipe: Recipe) -> list[str]:
+    """What the console and the card must say about this recipe's models."""
+    notes = []
+    if embedded := [name for name, role in recipe.roles.items() if role.is_embedded]:
+        notes.append(
+            f"The embedded model played {_listed(embedded)}. "
+            "A model this small shows the pipeline working; it does not give training quality."
+        )
+    if not recipe.score.filter:
+        notes.append("The judges' scores were recorded, but no row was filtered on them.")
+    players = defaultdict(list)
+    for name, role in recipe.roles.items():
+        players[role.model_id].append(name)
+    notes += [
+        f"One model, {model}, was {_listed(names)}, so these roles are no independent check on one another."
+        for model, names in players.items()
+        if len(names) > 1 and not all(name.startswith("writer") for name in names)
+    ]
+    return notes
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def split_warnings(split: Split, written: Snapshot) -> Iterator[str]:
+    if split.by == "row" or not split.test_share:
+        return
+    advice = 'With few tools, raise split.test_share or set split.by = "row".'
+    if "test" not in written.splits:
+        yield f"There is no test split, as no row is of a held-out tool. {advice}"
+        return
+    tested = set(written.to_arrow("test", ["shape"])["shape"].unique().to_pylist())
+    if lacking := [shape for shape in written.manifest.counts["shape"] if shape not in tested]:
+        yield f"The test split has no row of these shapes: {', '.join(lacking)}. {advice}"
