@@ -68,7 +68,7 @@ def _resumed(request: BuildRequest) -> BuildRequest:
                     "stage": request.stage if request.only else attempt.resume_stage,
                     "run": attempt.id,
                 }
-                return request.model_copy(update=resumed | {"fresh": False, "is_retry": True})
+                return request.updated(**resumed | {"fresh": False, "is_retry": True})
     return request
 
 

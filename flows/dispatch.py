@@ -68,7 +68,7 @@ class Dispatcher:
             self._waiters = stack.enter_context(ThreadPoolExecutor(threads))
             stack.callback(self._cluster.stop)
             self._exit = stack.pop_all()
-        self.job = self.job.model_copy(update={"processes": self._cluster.processes})
+        self.job = self.job.updated(processes=self._cluster.processes)
         # A shard ends with its slowest request, so the next ones must be waiting behind it.
         slots = max(role.concurrency for role in self.job.recipe.roles.values())
         self._windows = {

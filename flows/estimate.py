@@ -113,7 +113,7 @@ class _Estimator:
     def _usable(self, tools: list[Tool]) -> list[UsableTool]:
         """By the last probe. A tool that has had none is taken to work."""
         probes = [
-            probe.model_copy(update={"usable": True})
+            probe.updated(usable=True)
             if probe.verdict is Verdict.NOT_PROBED
             and probe.uptime is None
             and self._runtime.apis.executors.may_call(tool)

@@ -88,7 +88,7 @@ async def _watch(path: Path, workspace: Workspace, recipe: Recipe) -> None:
                 reported = last.id
                 log.info("Run %s %s: %s", last.id, last.status, last.error or last.snapshot or "no snapshot")
                 _announce(recipe)
-            edited = load_recipe(path).model_copy(update={"name": recipe.name})
+            edited = load_recipe(path).updated(name=recipe.name)
             if (edited.schedule, edited.timezone) != (recipe.schedule, recipe.timezone):
                 await (await _deployment(path, workspace, edited)).aapply()
                 recipe = edited

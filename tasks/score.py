@@ -62,10 +62,8 @@ class ScoringStep:
         low = [score for score in scores if not self.passes(score, candidate.language)]
         if low and self.recipe.score.filter:
             rejected = Rejected(Reason.LOW_SCORE, f"the {low[0].judge} gave {low[0].values}: {low[0].reason}")
-            return reject_of(candidate, rejected).model_copy(
-                update={"scores": [s.model_dump() for s in scores]}
-            )
-        return candidate.model_copy(update={"scores": scores})
+            return reject_of(candidate, rejected).updated(scores=[s.model_dump() for s in scores])
+        return candidate.updated(scores=scores)
 
     def checked(self, candidate: Candidate) -> Candidate:
         writer = self.recipe.roles[self.recipe.writer_name(candidate.language)]

@@ -79,7 +79,7 @@ class Candidate(Record):
 
     def with_query(self, query: str) -> "Candidate":
         first, *later = self.turns
-        return self.model_copy(update={"turns": [first.model_copy(update={"text": query}), *later]})
+        return self.updated(turns=[first.updated(text=query), *later])
 
 
 class Row(Record):
@@ -114,4 +114,4 @@ class Row(Record):
         unset = {
             name for name, field in type(self).model_fields.items() if getattr(self, name) == field.default
         }
-        return self.model_copy(update={"digest": digest(self.model_dump_json(exclude=unset | {"digest"}))})
+        return self.updated(digest=digest(self.model_dump_json(exclude=unset | {"digest"})))

@@ -22,7 +22,7 @@ def resolved(call: Call, results: dict[str, Json]) -> Call | None:
             raise Rejected(
                 Reason.INVALID_CALL, f"the earlier result has nothing at {dependency.pointer}"
             ) from None
-    return call.model_copy(update={"arguments": arguments})
+    return call.updated(arguments=arguments)
 
 
 def differ_in_free_text_only(schema: JsonObject, intended: Call, arguments: JsonObject) -> bool:

@@ -50,15 +50,13 @@ def _wrong_value(candidate: Candidate, toolbox: Toolbox) -> Candidate | None:
 
 def _wrong_language(candidate: Candidate, toolbox: Toolbox) -> Candidate:
     """The text stays and the language that is asked for changes, so that no translation is needed."""
-    return candidate.model_copy(
-        update={"language": "es" if base_language(candidate.language) == "en" else "en"}
-    )
+    return candidate.updated(language="es" if base_language(candidate.language) == "en" else "en")
 
 
 def _with_first_call(candidate: Candidate, **changes: object) -> Candidate:
     spoiled = candidate.model_copy(deep=True)
     calls = next(turn.calls for turn in spoiled.turns if turn.calls)
-    calls[0] = calls[0].model_copy(update=changes)
+    calls[0] = calls[0].updated(**changes)
     return spoiled
 
 

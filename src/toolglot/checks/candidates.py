@@ -22,7 +22,7 @@ def check_candidate(candidate: Candidate, toolbox: Toolbox, today: date, *, lite
     if candidate.thought:
         check_language(candidate.thought, "thought", candidate.language, values)
     _check_grounding(candidate, toolbox, today, literal=literal)
-    return candidate.model_copy(update={"language_checked": language_checked})
+    return candidate.updated(language_checked=language_checked)
 
 
 def _check_calls(candidate: Candidate, toolbox: Toolbox) -> None:

@@ -71,7 +71,7 @@ class Catalogue:
         else:
             properties = dict(sorted(properties.items()))
         parameters = object_of(properties, [name for name in required if name in step.arguments])
-        self.written[step.key] = tool.model_copy(update={"parameters": parameters})
+        self.written[step.key] = tool.updated(parameters=parameters)
 
     def offered(self, draft: Draft) -> list[Tool]:
         keys = draft.offered
@@ -94,11 +94,8 @@ class Catalogue:
         }
         uses = Counter(wishes.values())
         return {
-            key: self.written[key].model_copy(
-                update={
-                    "name": wish if uses[wish] == 1 else f"{wish[:55]}_{digest(key)[:8]}",
-                    "origin": key[1],
-                }
+            key: self.written[key].updated(
+                name=wish if uses[wish] == 1 else f"{wish[:55]}_{digest(key)[:8]}", origin=key[1]
             )
             for key, wish in wishes.items()
         }

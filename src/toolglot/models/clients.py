@@ -40,7 +40,7 @@ class Models:
             if mode == "dry run":
                 self._backends[name] = DryRunBackend(name, cache, proof)
             else:
-                share = role.model_copy(update={"concurrency": role.slots(processes)})
+                share = role.updated(concurrency=role.slots(processes))
                 self._endpoints.append(Endpoint(name, share, limiters[role.base_url], ledger, secrets))
                 self._backends[name] = ServerBackend(self._endpoints[-1], cache, proof)
 

@@ -67,9 +67,7 @@ class HistoryEntry(Record):
         if failures >= settings.retire_after:
             good_times = []
         latencies = [*self.latencies, latency][-_KEPT_ROUNDS:]
-        return self.model_copy(
-            update={"latencies": latencies, "good_times": good_times, "failures": failures}
-        )
+        return self.updated(latencies=latencies, good_times=good_times, failures=failures)
 
     def standing(self, settings: Probing) -> JsonObject:
         """The fields of a Probe that follow from the rounds so far."""
@@ -164,6 +162,6 @@ def probes_of(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[Probe
         if entry.recording is None:
             return entry.probe
         kept = {"samples": entry.recording.samples, "recording": entry.recording.number}
-        return entry.probe.model_copy(update=kept | {"links": links[tool.name]})
+        return entry.probe.updated(**kept | {"links": links[tool.name]})
 
     return [complete(tool) for tool in tools]

@@ -66,8 +66,8 @@ async def confirm_links(
                 trials[producer.id] = feed if works else None
         # Trials of absent producers are dropped only now, so that one which returns finds its link.
         if trials.keys() - recording.trials.keys():
-            tried = recording.model_copy(update={"trials": trials})
-            entries[tool.name] = entries[tool.name].model_copy(update={"recording": tried})
+            tried = recording.updated(trials=trials)
+            entries[tool.name] = entries[tool.name].updated(recording=tried)
             history.save(tool, entries[tool.name])
 
     await map_concurrently(

@@ -190,9 +190,9 @@ class _Round:
             standing |= {"usable": False, "qualifies_at": None}
         if entry.recording and not recording:
             # Only its number is kept: the samples may hold what a new mask would hide.
-            recording = entry.recording.model_copy(update={"definition": "", "samples": [], "trials": {}})
-        changes = {"probe": probe.model_copy(update=standing), "recording": recording}
-        self.entries[tool.name] = entry.model_copy(update=changes)
+            recording = entry.recording.updated(definition="", samples=[], trials={})
+        changes = {"probe": probe.updated(**standing), "recording": recording}
+        self.entries[tool.name] = entry.updated(**changes)
         self._history.save(tool, self.entries[tool.name])
         self._finders.pop(tool.name, None)
         self._on_progress()
@@ -201,4 +201,4 @@ class _Round:
 def _with_structure(recording: SampleSet, finder: ArgumentFinder) -> SampleSet:
     """Each night shows more of which fields are optional."""
     shape: Structure = merged(recording.shape, structure_of(finder.successes[0][1].result))
-    return recording.model_copy(update={"shape": shape})
+    return recording.updated(shape=shape)

@@ -63,26 +63,22 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its paths made absolute and every source named."""
     if recipe.prompts and not (folder / recipe.prompts).is_dir():
         raise UsageError(f"prompts: there is no folder {folder / recipe.prompts}")
-    return recipe.model_copy(
-        update={
-            "sources": anchored_sources(recipe.sources, folder),
-            "prompts": recipe.prompts and str(folder / recipe.prompts),
-            "blend": [
-                mix.model_copy(update={"snapshot": _if_folder(mix.snapshot, folder)}) for mix in recipe.blend
-            ],
-            "score": recipe.score.model_copy(
-                update={"keep_away_from": [_if_folder(name, folder) for name in recipe.score.keep_away_from]}
-            ),
-            "embedding_model": _if_folder(recipe.embedding_model, folder),
-            "publish": recipe.publish and _anchored_target(recipe.publish, folder),
-            "writer": _anchored_role(recipe.writer, folder),
-            "judges": [_anchored_role(judge, folder) for judge in recipe.judges],
-            "language": {
-                tag: own.model_copy(update={"writer": own.writer and _anchored_role(own.writer, folder)})
-                for tag, own in recipe.language.items()
-            },
-            "solver": _anchored_role(recipe.solver, folder),
-        }
+    return recipe.updated(
+        sources=anchored_sources(recipe.sources, folder),
+        prompts=recipe.prompts and str(folder / recipe.prompts),
+        blend=[mix.updated(snapshot=_if_folder(mix.snapshot, folder)) for mix in recipe.blend],
+        score=recipe.score.updated(
+            keep_away_from=[_if_folder(name, folder) for name in recipe.score.keep_away_from]
+        ),
+        embedding_model=_if_folder(recipe.embedding_model, folder),
+        publish=recipe.publish and _anchored_target(recipe.publish, folder),
+        writer=_anchored_role(recipe.writer, folder),
+        judges=[_anchored_role(judge, folder) for judge in recipe.judges],
+        language={
+            tag: own.updated(writer=own.writer and _anchored_role(own.writer, folder))
+            for tag, own in recipe.language.items()
+        },
+        solver=_anchored_role(recipe.solver, folder),
     )
 
 
@@ -94,19 +90,11 @@ def _if_folder(name: str, folder: Path) -> str:
 
 def _anchored_role(role: Role, folder: Path) -> Role:
     kind, colon, weights = role.model.partition(":")
-    return (
-        role.model_copy(update={"model": kind + colon + _if_folder(weights, folder)})
-        if role.is_embedded
-        else role
-    )
+    return role.updated(model=kind + colon + _if_folder(weights, folder)) if role.is_embedded else role
 
 
 def _anchored_target(target: Publish, folder: Path) -> Publish:
-    return (
-        target
-        if "://" in target.url
-        else target.model_copy(update={"url": str(folder / Path(target.url).expanduser())})
-    )
+    return target if "://" in target.url else target.updated(url=str(folder / Path(target.url).expanduser()))
 
 
 def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:
@@ -119,5 +107,5 @@ def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:
         if is_path(location):
             location = str(folder / Path(location).expanduser())
         unique = name if seen[name] == 1 else f"{name}-{seen[name]}"
-        result.append(source.model_copy(update={"location": location, "name": unique}))
+        result.append(source.updated(location=location, name=unique))
     return result

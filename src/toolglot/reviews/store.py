@@ -41,12 +41,10 @@ class Review(Record):
         """Both as one. A rejection and the first correction stand, and every note is kept."""
         verdicts = {self.accepted, later.accepted} - {None}
         notes = (line for note in (self.note, later.note) if note for line in note.splitlines())
-        return self.model_copy(
-            update={
-                "accepted": all(verdicts) if verdicts else None,
-                "corrected_query": self.corrected_query or later.corrected_query,
-                "note": "\n".join(dict.fromkeys(notes)) or None,
-            }
+        return self.updated(
+            accepted=all(verdicts) if verdicts else None,
+            corrected_query=self.corrected_query or later.corrected_query,
+            note="\n".join(dict.fromkeys(notes)) or None,
         )
 
 

@@ -158,7 +158,7 @@ class _Solving:
         ):
             if await self._agrees(tool, call, arguments):
                 self.pending = [waiting for waiting in self.pending if waiting.id != call.id]
-                return call.model_copy(update={"arguments": arguments})
+                return call.updated(arguments=arguments)
         meant = _shown((same_tool or ready)[0]) if ready else "no further call"
         raise _disagreed(f"it called {_shown(given)}; the writer meant {meant}")
 

@@ -37,7 +37,7 @@ def recipe_for(locations: list[str], base_url: str | None) -> Recipe:
         ]
     except ValidationError as error:
         raise UsageError(describe_faults(error)) from None
-    return recipe.model_copy(update={"sources": anchored_sources(checked, Path.cwd())})
+    return recipe.updated(sources=anchored_sources(checked, Path.cwd()))
 
 
 def list_tools(recipe: Recipe, *, probe: bool) -> tuple[list[Tool], list[Reject], dict[str, Probe]]:

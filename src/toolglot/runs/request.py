@@ -78,7 +78,7 @@ class BuildRequest(Record):
             return self, earlier
         stage, fault = unusable
         if self.is_retry and not self.only:
-            return self.model_copy(update={"stage": stage}).checked(recipe)
+            return self.updated(stage=stage).checked(recipe)
         raise UsageError(
             f"{fault}; start from there: {earlier.model_copy(update={'options': []}).command(stage)}"
         )
@@ -88,12 +88,8 @@ class BuildRequest(Record):
         if not self.preview:
             return recipe
         # The first rows of the same plan, so that the full build finds them in the cache.
-        return recipe.model_copy(
-            update={
-                "rows": self.preview,
-                "language": {
-                    tag: own.model_copy(update={"rows": None}) for tag, own in recipe.language.items()
-                },
-                "score": recipe.score.model_copy(update={"audit": 0}),
-            }
+        return recipe.updated(
+            rows=self.preview,
+            language={tag: own.updated(rows=None) for tag, own in recipe.language.items()},
+            score=recipe.score.updated(audit=0),
         )

@@ -71,7 +71,7 @@ def public_copy(snapshot: Snapshot, folder: Path, *, responses: bool) -> Snapsho
         )
     identity = {name: getattr(original, name) for name in ("version", "parent", "created", "change")}
     identity |= {"copy_of": origin_of_copy(original, responses=responses), "notes": notes}
-    seal(Snapshot(copy.path, copy.manifest.model_copy(update=identity)))
+    seal(Snapshot(copy.path, copy.manifest.updated(**identity)))
     return open_snapshot(copy.path)
 
 

@@ -148,7 +148,7 @@ def seal(draft: Snapshot) -> None:
     """Add the pages that describe the data files, and last the manifest."""
     (draft.path / CARD).write_text(dataset_card(draft), encoding="utf-8")
     (draft.path / "report.html").write_text(report_page(draft), encoding="utf-8")
-    manifest = draft.manifest.model_copy(update={"checksums": _checksums(draft.path)})
+    manifest = draft.manifest.updated(checksums=_checksums(draft.path))
     (draft.path / MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
 

@@ -36,7 +36,7 @@ async def collect_tools(
     found: Found = []
     for source in sources:
         for item in await _read_source(source, web, writer):
-            found.append(item.model_copy(update=overrides[source.name]) if isinstance(item, Tool) else item)
+            found.append(item.updated(**overrides[source.name]) if isinstance(item, Tool) else item)
     unreadable = [item for item in found if isinstance(item, Reject)]
     tools, repeats = without_repeats([item for item in found if isinstance(item, Tool)])
     # Names are settled before the filters, so that a filter renames nothing.
@@ -128,5 +128,5 @@ def _with_recipe_examples(tools: list[Tool], sources: list[Source]) -> list[Tool
             if (arguments or not given.query) and (problem := fault_in(tool, arguments)):
                 raise UsageError(f"{about} that does not fit the tool: {problem}")
             example = Example(arguments=arguments, **given.model_dump(exclude={"tool", "arguments"}))
-            named[tool.name] = tool.model_copy(update={"examples": [example, *tool.examples]})
+            named[tool.name] = tool.updated(examples=[example, *tool.examples])
     return list(named.values())

@@ -38,7 +38,7 @@ class Document:
     def tool_at(self, inside: str, make: Callable[[], Tool]) -> Tool | Reject:
         """The tool with its provenance, or a reject for its place."""
         try:
-            return make().model_copy(update={"origin": self.place(inside), "checksum": self.checksum})
+            return make().updated(origin=self.place(inside), checksum=self.checksum)
         except Rejected as problem:
             return self.reject(inside, problem)
 

@@ -72,7 +72,7 @@ def _tool(app: str, about: str, address: str, words: str, source: Source, draft:
         "required_parameters": [given for given in parameters if given["required"]],
         "optional_parameters": [given for given in parameters if not given["required"]],
     }
-    return flat_tool(record, source).model_copy(update={"model_written": _WRITTEN})
+    return flat_tool(record, source).updated(model_written=_WRITTEN)
 
 
 def _grounded(written: str, address: str, words: str) -> str:

@@ -65,7 +65,7 @@ def _with_labels(tool: Tool, reply: dict[str, str | None]) -> Tool:
     missing = [field for field in _FALLBACKS if not getattr(tool, field)]
     labels: JsonObject = {field: reply.get(field) or _FALLBACKS[field] for field in missing}
     written = [field for field in missing if reply.get(field)]
-    return tool.model_copy(update=labels | {"model_written": tool.model_written + written})
+    return tool.updated(**labels | {"model_written": tool.model_written + written})
 
 
 async def completed(tools: list[Tool], writer: Model) -> list[Tool]:
@@ -114,6 +114,4 @@ def _with_documentation(tool: Tool, reply: _Documentation, thin: bool, bare: lis
             properties[name] = properties[name] | addition
             written.append(f"parameters.{name}.description")
     update["parameters"] = tool.parameters | {"properties": properties}
-    return tool.model_copy(
-        update=update | {"model_written": list(dict.fromkeys(tool.model_written + written))}
-    )
+    return tool.updated(**update | {"model_written": list(dict.fromkeys(tool.model_written + written))})

@@ -94,5 +94,5 @@ def _request(method: str, written: str, inputs: list[Input]) -> tuple[Operation,
     request = Operation(method=method, base_url=origin, path=path)
     if origin and origin.endswith(".rapidapi.com"):
         key_place = KeyPlace(location="header", name="X-RapidAPI-Key")
-        request = request.model_copy(update={"key_place": key_place, "secured": True})
+        request = request.updated(key_place=key_place, secured=True)
     return request, placed

@@ -60,7 +60,7 @@ async def _tools(domain: str, writer: Model) -> Found:
     for number, function in enumerate(written.tools[:_TOOLS_PER_DOMAIN], 1):
         provenance = {"origin": f"{domain}#{number}", "checksum": digest(function), "model_written": _WRITTEN}
         try:
-            found.append(function_tool(function, domain).model_copy(update=provenance))
+            found.append(function_tool(function, domain).updated(**provenance))
         except Rejected as rejected:
             found.append(Reject(id=f"{domain}#{number}", reason=rejected.reason, detail=rejected.detail))
     return found

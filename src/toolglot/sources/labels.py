@@ -62,7 +62,7 @@ def country_named(label: str) -> str | None:
 def with_fallbacks(found: Found, labels: JsonObject) -> Found:
     """Give tools what a list says of their API, where their own document is silent."""
     return [
-        item.model_copy(update={field: getattr(item, field) or label for field, label in labels.items()})
+        item.updated(**{field: getattr(item, field) or label for field, label in labels.items()})
         if isinstance(item, Tool)
         else item
         for item in found

@@ -41,7 +41,7 @@ def with_unique_names(tools: list[Tool]) -> list[Tool]:
             wishes.append(f"{tool.name}_{digest(tool.app, request)[:6]}")
             name = _first_free(wishes, tool.name, taken, [tool.source, tool.origin])
             taken.add(name)
-            tool = tool.model_copy(update={"name": name})
+            tool = tool.updated(name=name)
         named.append(tool)
     return named
 

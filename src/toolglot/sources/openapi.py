@@ -202,9 +202,7 @@ def _own_examples(operation: JsonObject, parameters: JsonObject) -> list[Example
     except ValidationError as error:
         first = error.errors()[0]
         raise broken(f"x-toolglot-examples: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    examples = [
-        one.model_copy(update={"arguments": with_types(parameters, one.arguments)}) for one in examples
-    ]
+    examples = [one.updated(arguments=with_types(parameters, one.arguments)) for one in examples]
     for example in examples:
         if problem := arguments_fault(parameters, example.arguments, "it"):
             raise broken(f"x-toolglot-examples: {problem}")

@@ -71,15 +71,13 @@ def signature(request: Operation, inputs: list[Input], references: References, s
     ]
     bindings = [_binding(name, given) for name, given in arguments.items()]
     has_body = any(binding.location in ("field", "body") for binding in bindings)
-    operation = request.model_copy(
-        update={
-            "base_url": source.base_url or request.base_url,
-            "path": path,
-            "bindings": bindings,
-            "body_type": (request.body_type or "application/json") if has_body else None,
-            "key_place": request.key_place or (places[0] if places and not request.secured else None),
-            "secured": request.secured or any(key.required for key in keys),
-        }
+    operation = request.updated(
+        base_url=source.base_url or request.base_url,
+        path=path,
+        bindings=bindings,
+        body_type=(request.body_type or "application/json") if has_body else None,
+        key_place=request.key_place or (places[0] if places and not request.secured else None),
+        secured=request.secured or any(key.required for key in keys),
     )
     return Signature(parameters, operation, examples_of(parameters, arguments))
 
