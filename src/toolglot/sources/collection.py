@@ -25,8 +25,6 @@ from toolglot.sources.references import referred_files
 from toolglot.sources.table import FORMATS, read_document
 from toolglot.tools import Example, Tool
 
-__all__ = ["check_location", "collect_tools"]
-
 
 async def collect_tools(
     sources: list[Source], choice: ToolChoice, web: Web, writer: Model | None
@@ -111,7 +109,7 @@ def _unreadable(document: Document) -> Reject:
     elif document.problem or document.value is None:
         detail = document.problem or "it is empty"
     else:
-        detail = f"it is in none of the known formats: {', '.join(known.name for known in FORMATS)}"
+        detail = f"it is in none of the known formats: {', '.join(FORMATS)}"
     return Reject(id=document.origin, reason=Reason.UNREADABLE_SOURCE, detail=detail)
 
 

@@ -35,10 +35,10 @@ class ListedApi:
 
 async def discover(entries: list[ListedApi], listing: Document, context: SourceContext) -> Found:
     """Hosts are visited at once and each host's entries in turn, so that a slow one holds up no other."""
+    found: dict[ListedApi, Found] = {entry: [] for entry in entries}
     by_host = defaultdict(list)
-    for entry in dict.fromkeys(entries):
+    for entry in found:
         by_host[urlsplit(absolute(entry.link) or "").netloc].append(entry)
-    found: dict[ListedApi, Found] = {}
 
     async def visit(neighbours: list[ListedApi]) -> None:
         tried: set[str] = set()
@@ -50,7 +50,7 @@ async def discover(entries: list[ListedApi], listing: Document, context: SourceC
                 found[entry] = [listing.reject(entry.name, problem)]
 
     await map_concurrently(visit, by_host.values(), _HOSTS_AT_ONCE)
-    return [item for entry in dict.fromkeys(entries) for item in found[entry]]
+    return [item for items in found.values() for item in items]
 
 
 async def _tools_of(entry: ListedApi, context: SourceContext, tried: set[str]) -> Found:

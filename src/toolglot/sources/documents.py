@@ -35,10 +35,10 @@ class Document:
     def reject(self, inside: str, problem: Rejected) -> Reject:
         return Reject(id=self.place(inside), reason=problem.reason, detail=problem.detail)
 
-    def tool_at(self, inside: str, make: Callable[[], Tool]) -> Tool | Reject:
-        """The tool with its provenance, or a reject for its place."""
+    def tool_at(self, inside: str, make: Callable[..., Tool], *given: object) -> Tool | Reject:
+        """The tool that `make(*given)` returns, with its provenance, or a reject for its place."""
         try:
-            return make().updated(origin=self.place(inside), checksum=self.checksum)
+            return make(*given).updated(origin=self.place(inside), checksum=self.checksum)
         except Rejected as problem:
             return self.reject(inside, problem)
 

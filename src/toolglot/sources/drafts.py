@@ -1,7 +1,6 @@
 """Tools that the writer drafts from a documentation page. One counts only when a probe confirms it."""
 
 import re
-from functools import partial
 from html.parser import HTMLParser
 from itertools import takewhile
 from urllib.parse import urlsplit
@@ -57,18 +56,19 @@ async def drafted(app: str, about: str, page: Document, context: SourceContext) 
     reply = await context.writer.ask_json("collect/draft_tools", values, _Drafts, source=context.source.name)
     if not reply.tools:
         raise Rejected(Reason.NO_API_FOUND, "no spec was found, and the model saw no operation on the page")
-    make = partial(_tool, app, about, page.address, words, context.source)
-    return [page.tool_at(draft.name, partial(make, draft)) for draft in reply.tools[:MAX_DRAFTS]]
+    return [
+        page.tool_at(draft.name, _tool, draft, facts, context.source) for draft in reply.tools[:MAX_DRAFTS]
+    ]
 
 
-def _tool(app: str, about: str, address: str, words: str, source: Source, draft: _Draft) -> Tool:
+def _tool(draft: _Draft, facts: dict[str, str], source: Source) -> Tool:
     parameters = [given.model_dump() | {"default": given.example} for given in draft.parameters]
     record = {
-        "tool_name": app,
-        "tool_description": about,
+        "tool_name": facts["app"],
+        "tool_description": facts["description"],
         "api_name": draft.name,
         "api_description": draft.description,
-        "url": _grounded(draft.url, address, words),
+        "url": _grounded(draft.url, facts["address"], facts["page"]),
         "required_parameters": [given for given in parameters if given["required"]],
         "optional_parameters": [given for given in parameters if not given["required"]],
     }

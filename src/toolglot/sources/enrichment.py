@@ -65,7 +65,7 @@ def _with_labels(tool: Tool, reply: dict[str, str | None]) -> Tool:
     missing = [field for field in _FALLBACKS if not getattr(tool, field)]
     labels: JsonObject = {field: reply.get(field) or _FALLBACKS[field] for field in missing}
     written = [field for field in missing if reply.get(field)]
-    return tool.updated(**labels | {"model_written": tool.model_written + written})
+    return tool.updated(**labels, model_written=tool.model_written + written)
 
 
 async def completed(tools: list[Tool], writer: Model) -> list[Tool]:
@@ -75,7 +75,7 @@ async def completed(tools: list[Tool], writer: Model) -> list[Tool]:
         bare = [
             name for name, schema in tool.parameters["properties"].items() if not schema.get("description")
         ]
-        request = f"{tool.operation.method} {tool.operation.path}" if tool.operation else ""
+        request = str(tool.operation) if tool.operation else ""
         thin = len(tool.description) < _THIN or tool.description == request
         if not (thin or bare):
             return tool
@@ -100,10 +100,9 @@ async def completed(tools: list[Tool], writer: Model) -> list[Tool]:
 
 
 def _with_documentation(tool: Tool, reply: _Documentation, thin: bool, bare: list[str]) -> Tool:
-    update: JsonObject = {}
-    written = []
+    written = list(tool.model_written)
     if thin and (description := prose(reply.description, 400)):
-        update["description"] = description
+        tool = tool.updated(description=description)
         written.append("description")
     properties = dict(tool.parameters["properties"])
     room = MAX_PARAMETERS_SIZE - len(to_json(tool.parameters))
@@ -113,5 +112,5 @@ def _with_documentation(tool: Tool, reply: _Documentation, thin: bool, bare: lis
         if (room := room - len(to_json(addition))) >= 0:
             properties[name] = properties[name] | addition
             written.append(f"parameters.{name}.description")
-    update["parameters"] = tool.parameters | {"properties": properties}
-    return tool.updated(**update | {"model_written": list(dict.fromkeys(tool.model_written + written))})
+    parameters = tool.parameters | {"properties": properties}
+    return tool.updated(parameters=parameters, model_written=list(dict.fromkeys(written)))

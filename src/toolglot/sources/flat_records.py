@@ -16,7 +16,7 @@ from toolglot.sources.labels import category_named, country_named
 from toolglot.sources.names import tool_name
 from toolglot.sources.openapi import METHODS
 from toolglot.sources.references import References
-from toolglot.sources.signatures import SLOT, Input, examples_of, signature, sized_parameters
+from toolglot.sources.signatures import SLOT, Input, bare_signature, signature
 from toolglot.tools import Tool
 
 
@@ -31,22 +31,17 @@ def flat_tool(record: JsonObject, source: Source) -> Tool:
         for key, required in (("required_parameters", True), ("optional_parameters", False))
         for parameter in mappings(record.get(key))
     ]
-    operation = None
     if url:
-        made = signature(*_request(method, url, inputs), References(None), source)
-        parameters, examples, operation = made.parameters, made.examples, made.operation
+        fields = signature(*_request(method, url, inputs), References(None), source)
     else:
         own = {one.name: one for one in inputs if not is_credential(one.name, one.location, one.description)}
-        parameters, arguments = sized_parameters(list(own.values()), References(None))
-        examples = examples_of(parameters, arguments)
+        fields = bare_signature(list(own.values()), References(None))
     labels = labels_of(record)
     return Tool(
-        name=tool_name(name, method, operation.path if operation else ""),
+        name=tool_name(name, method, fields["operation"].path if url else ""),
         description=prose(record.get("api_description"), LONGEST_DESCRIPTION) or f"{labels['app']}: {name}",
-        parameters=parameters,
         app_description=prose(record.get("tool_description"), LONGEST_APP_DESCRIPTION),
-        operation=operation,
-        examples=examples,
+        **fields,
         **labels,
     )
 

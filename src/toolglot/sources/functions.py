@@ -1,6 +1,5 @@
 """OpenAI tool lists and the output of MCP's `tools/list`. They define functions, but no way to call them."""
 
-from functools import partial
 from pathlib import PurePosixPath
 
 from toolglot.canonical import Json, JsonObject
@@ -8,7 +7,7 @@ from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping
 from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.names import tool_name
 from toolglot.sources.references import References
-from toolglot.sources.signatures import Input, examples_of, sized_parameters
+from toolglot.sources.signatures import Input, bare_signature
 from toolglot.tools import Tool
 
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
@@ -16,18 +15,16 @@ _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
 
 def recognise(document: Document) -> bool:
     return any(
-        "name" in function
-        and (
-            function.get("type") == "function" or any(isinstance(function.get(k), dict) for k in _SCHEMA_KEYS)
-        )
+        function.get("type") == "function" or any(isinstance(function.get(key), dict) for key in _SCHEMA_KEYS)
         for function in functions_in(document.value)
+        if "name" in function
     )
 
 
 async def read(document: Document, context: SourceContext) -> Found:
     app = PurePosixPath(document.origin).stem
     return [
-        document.tool_at(text(function.get("name")) or str(index), partial(function_tool, function, app))
+        document.tool_at(text(function.get("name")) or str(index), function_tool, function, app)
         for index, function in enumerate(functions_in(document.value))
     ]
 
@@ -41,13 +38,11 @@ def function_tool(function: JsonObject, app: str) -> Tool:
     # Providers accept only a plain object at the top, so a choice among its fields is dropped.
     fields = {key: value for key, value in schema.items() if key not in ("oneOf", "anyOf")}
     whole = Input("body", "body", fields | {"type": "object", "additionalProperties": False})
-    parameters, arguments = sized_parameters([whole], References(schema))
     return Tool(
         name=tool_name(name),
         description=prose(function.get("description") or function.get("title"), LONGEST_DESCRIPTION) or name,
-        parameters=parameters,
         app=app,
-        examples=examples_of(parameters, arguments),
+        **bare_signature([whole], References(schema)),
     )
 
 

@@ -1,7 +1,5 @@
 """The tool records of International Tool Calling: a list, a single one, or one a line."""
 
-from functools import partial
-
 from toolglot.canonical import JsonObject
 from toolglot.lenient_json import entries, text
 from toolglot.sources.documents import Document, Found, SourceContext
@@ -14,9 +12,7 @@ def recognise(document: Document) -> bool:
 
 async def read(document: Document, context: SourceContext) -> Found:
     return [
-        document.tool_at(
-            text(record.get("api_name")) or str(index), partial(flat_tool, record, context.source)
-        )
+        document.tool_at(text(record.get("api_name")) or str(index), flat_tool, record, context.source)
         for index, record in enumerate(_records(document))
     ]
 

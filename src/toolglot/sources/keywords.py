@@ -108,14 +108,10 @@ def documented(node: JsonObject) -> list[Json]:
     found = [node[key] for key in ("example", "x-example") if key in node]
     for key in ("examples", "x-examples"):
         if isinstance(named := node.get(key), dict):
-            found += [_bare(example) for example in named.values()]
+            found += [one.get("value") if isinstance(one, dict) else one for one in named.values()]
         else:
             found += listed(named)
     return [example for example in found if example not in (None, "")]
-
-
-def _bare(example: Json) -> Json:
-    return example.get("value") if isinstance(example, dict) else example
 
 
 def distinct(items: list[Json]) -> list[Json]:

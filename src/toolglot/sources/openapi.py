@@ -1,6 +1,6 @@
 """OpenAPI 3.0 and 3.1, and Swagger 2."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
@@ -83,7 +83,6 @@ class _Spec:
         self._document = document
         self._source = context.source
         self._spec: JsonObject = document.value
-        self._app: JsonObject = {}
 
     async def follow(self, node: Json) -> Json:
         return await self.references.attempt(partial(self.references.follow, node))
@@ -107,29 +106,28 @@ class _Spec:
             secured=secured or any(key.required for key in keys),
         )
         inputs = [given for given in inputs if given not in keys]
-        made = signature(request, inputs, self.references, self._source)
+        fields = signature(request, inputs, self.references, self._source)
+        description = self._description(operation) or self._description(item) or str(request)
+        if examples := _own_examples(operation, fields["parameters"]):
+            fields["examples"] = examples
         return Tool(
             name=tool_name(text(operation.get("operationId")), method, path),
-            description=self._description(operation) or self._description(item) or f"{request.method} {path}",
-            parameters=made.parameters,
-            operation=made.operation,
-            examples=_own_examples(operation, made.parameters) or made.examples,
+            description=description,
             tags=texts(operation.get("tags")),
-            origin=self._document.place(f"{request.method} {path}"),
+            origin=self._document.place(str(request)),
             checksum=self._document.checksum,
-            **self._about_app(),
+            **fields,
+            **self._about_app,
         )
 
+    @cached_property
     def _about_app(self) -> JsonObject:
-        if not self._app:
-            info = mapping(self.references.optional(self._spec.get("info")))
-            self._app = stated_labels(info) | {
-                "app": prose(info.get("title"), 100) or PurePosixPath(self._document.origin).stem,
-                "app_description": prose(
-                    self.references.optional(info.get("description")), LONGEST_APP_DESCRIPTION
-                ),
-            }
-        return self._app
+        info = mapping(self.references.optional(self._spec.get("info")))
+        description = self.references.optional(info.get("description"))
+        return stated_labels(info) | {
+            "app": prose(info.get("title"), 100) or PurePosixPath(self._document.origin).stem,
+            "app_description": prose(description, LONGEST_APP_DESCRIPTION),
+        }
 
     def _description(self, node: JsonObject) -> str:
         summary, details = (
@@ -175,10 +173,8 @@ class _Spec:
         status = min((status for status in responses if status.startswith("2")), default="default")
         response = mapping(self.references.optional(responses.get(status)))
         if "swagger" in self._spec:
-            types, node = (
-                texts(operation.get("produces") or self._spec.get("produces")),
-                response.get("schema"),
-            )
+            types = texts(operation.get("produces") or self._spec.get("produces"))
+            node = response.get("schema")
         else:
             content = mapping(response.get("content"))
             types = list(content)

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import JsonObject
 from toolglot.lenient_json import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,
@@ -15,7 +14,7 @@ from toolglot.lenient_json import (
     prose,
     text,
 )
-from toolglot.operations import KeyPlace, Operation
+from toolglot.operations import KeyPlace
 from toolglot.recipes.apis import Source
 from toolglot.rejects import Rejected
 from toolglot.sources.documents import Document, Found, SourceContext
@@ -53,12 +52,10 @@ async def read(document: Document, context: SourceContext) -> Found:
         except Rejected as problem:
             found.append(document.reject("/".join([*item.folders, item.name]), problem))
         else:
-            variants[saved.method, saved.base_url, saved.path].append((item, saved))
-    make = partial(_tool, collection["info"], context.source)
-    return found + [
-        document.tool_at(f"{method} {path}", partial(make, same[0][0], [saved for _, saved in same]))
-        for (method, _, path), same in variants.items()
-    ]
+            variants[str(saved.request), saved.request.base_url].append((item, saved))
+    for (place, _), same in variants.items():
+        found.append(document.tool_at(place, _tool, same, collection["info"], context.source))
+    return found
 
 
 def _collection(document: Document) -> JsonObject:
@@ -90,28 +87,21 @@ def _items(node: JsonObject, parent: _Item) -> Iterator[_Item]:
         yield from _items(child, item)
 
 
-def _tool(info: JsonObject, source: Source, item: _Item, variants: list[Saved]) -> Tool:
-    first = variants[0]
+def _tool(variants: list[tuple[_Item, Saved]], info: JsonObject, source: Source) -> Tool:
+    item, first = variants[0]
     has_header = any(given.name.lower() == "authorization" for given in first.inputs)
-    request = Operation(
-        method=first.method,
-        base_url=first.base_url,
-        path=first.path,
-        body_type=next((saved.body_type for saved in variants if saved.body_type), None),
+    request = first.request.updated(
+        body_type=next((saved.request.body_type for _, saved in variants if saved.request.body_type), None),
         key_place=_key_place(item.auth),
         secured=has_header or item.auth.get("type") not in (None, "noauth"),
     )
-    made = signature(request, _united(variants), References(None), source)
     return Tool(
-        name=tool_name(item.name, first.method, first.path),
-        description=prose(description_of(item.request) or item.name, LONGEST_DESCRIPTION)
-        or f"{first.method} {first.path}",
-        parameters=made.parameters,
+        name=tool_name(item.name, request.method, request.path),
+        description=prose(description_of(item.request) or item.name, LONGEST_DESCRIPTION) or str(request),
         app=prose(info.get("name"), 100) or source.name,
         app_description=prose(description_of(info), LONGEST_APP_DESCRIPTION),
-        operation=made.operation,
-        examples=made.examples,
         tags=item.folders,
+        **signature(request, _united([saved for _, saved in variants]), References(None), source),
     )
 
 
@@ -135,13 +125,9 @@ def _united(variants: list[Saved]) -> list[Input]:
 def _key_place(auth: JsonObject) -> KeyPlace | None:
     if auth.get("type") != "apikey":
         return None
-    written: Json = auth.get("apikey")
-    settings = (
-        written
-        if isinstance(written, dict)
-        else {text(s.get("key")): s.get("value") for s in mappings(written)}
-    )
-    name = text(settings.get("key"))
-    return (
-        KeyPlace(location="query" if settings.get("in") == "query" else "header", name=name) if name else None
-    )
+    settings = auth.get("apikey")
+    if not isinstance(settings, dict):
+        settings = {text(row.get("key")): row.get("value") for row in mappings(settings)}
+    if not (name := text(settings.get("key"))):
+        return None
+    return KeyPlace(location="query" if settings.get("in") == "query" else "header", name=name)

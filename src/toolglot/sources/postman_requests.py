@@ -7,10 +7,11 @@ from urllib.parse import unquote_plus
 from toolglot.canonical import Json, JsonObject
 from toolglot.coercion import type_of
 from toolglot.lenient_json import decoded, flag, listed, mapping, mappings, text
+from toolglot.operations import Operation
 from toolglot.sources.addresses import absolute, split_origin
 from toolglot.sources.documents import broken
 from toolglot.sources.openapi_inputs import FORM, MULTIPART, is_json
-from toolglot.sources.signatures import Input
+from toolglot.sources.signatures import SLOT, Input
 
 _VARIABLE = re.compile(r"\{\{([^{}]+)\}\}")
 _PATH_SLOT = re.compile(r"\{\{([^{}]+)\}\}|<([^<>/]+)>|(?<=/):(\w+)")
@@ -22,11 +23,8 @@ _LONGEST_VALUE = 2_000
 
 @dataclass(frozen=True)
 class Saved:
-    method: str
-    base_url: str | None
-    path: str
+    request: Operation
     inputs: list[Input]  # each with this request's one value as its example
-    body_type: str | None
 
 
 def saved_request(request: JsonObject, variables: dict[str, str]) -> Saved:
@@ -38,7 +36,7 @@ def saved_request(request: JsonObject, variables: dict[str, str]) -> Saved:
         raise broken("the request has no address" if method.isalpha() else f"'{method}' is no HTTP method")
     base_url, path = _split(address, variables)
     slots = {text(slot.get("key")): slot for slot in mappings(parts.get("variable"))}
-    names = re.findall(r"\{([^{}]+)\}", path)
+    names = SLOT.findall(path)
     pairs = [pair.partition("=") for pair in query.split("&")]
     rows = {
         "path": [{"key": name, "value": variables.get(name)} | slots.get(name, {}) for name in names],
@@ -50,7 +48,7 @@ def saved_request(request: JsonObject, variables: dict[str, str]) -> Saved:
         one.examples[0] for one in inputs if (one.location, one.name.lower()) == ("header", "content-type")
     )
     body, body_type = _body(mapping(request.get("body")), text(next(declared, "")), variables)
-    return Saved(method, base_url, path, inputs + body, body_type)
+    return Saved(Operation(method=method, base_url=base_url, path=path, body_type=body_type), inputs + body)
 
 
 def _joined(url: JsonObject) -> str:

@@ -1,8 +1,7 @@
 """Any dialect of schema into JSON Schema 2020-12 that is inlined, finite and of a bounded size."""
 
-from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.coercion import type_of
@@ -15,7 +14,6 @@ from toolglot.sources.references import References
 MAX_PARAMETERS_SIZE = 8_000  # characters of JSON
 MAX_RESPONSE_SIZE = 2_000
 _LONGEST_TRAIL = 40
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -43,14 +41,14 @@ PARAMETER_DETAILS = [
 _RESPONSE_DETAILS = [Detail(3, 0, 0, 40), Detail(2, 0, 0, 40), Detail(1, 0, 0, 40), Detail(0, 0, 0, 0)]
 
 
-class _TooLarge(Exception):
+class TooLarge(Exception):
     pass
 
 
 class Inliner:
     """One attempt at some detail. It gives up early, since references can multiply a schema without bound."""
 
-    def __init__(self, references: References, detail: Detail, size: int, *, response: bool) -> None:
+    def __init__(self, references: References, detail: Detail, size: int, *, response: bool = False) -> None:
         self.detail = detail
         self._references = references
         self._steps_left = size // 5
@@ -128,7 +126,7 @@ class Inliner:
         """The node with its `$ref` and `allOf` laid into it, and a number that tells it from other nodes."""
         self._steps_left -= 1
         if self._steps_left < 0:
-            raise _TooLarge
+            raise TooLarge
         if not isinstance(node, dict):
             return {"type": node} if isinstance(node, str) else {}, 0
         if "$ref" not in node and "allOf" not in node:
@@ -199,32 +197,17 @@ def _with_enum_in_items(node: JsonObject) -> JsonObject:
     return node | {"enum": None, "items": {"enum": choices} | mapping(node.get("items"))}
 
 
-def most_detailed(
-    build: Callable[[Inliner], tuple[JsonObject, _Result]],
-    references: References,
-    details: Iterable[Detail] = PARAMETER_DETAILS,
-    size: int = MAX_PARAMETERS_SIZE,
-    *,
-    response: bool = False,
-) -> tuple[JsonObject, _Result] | None:
-    """The first result whose schema is at most `size` characters long."""
-    for detail in details:
-        try:
-            built = build(Inliner(references, detail, size, response=response))
-        except _TooLarge:
-            continue
-        if len(to_json(built[0])) <= size:
-            return built
-    return None
-
-
 def response_schema(node: Json, references: References) -> JsonObject | None:
     """The names and types in a response, which is all that later stages use."""
-
-    def build(inliner: Inliner) -> tuple[JsonObject, None]:
-        return inliner.inline(node, inliner.detail.depth), None
-
     if (key := repr(node)) not in references.inlined:
-        built = most_detailed(build, references, _RESPONSE_DETAILS, MAX_RESPONSE_SIZE, response=True)
-        references.inlined[key] = built[0] if built else {}
+        references.inlined[key] = _sized_response(node, references)
     return mapping(references.inlined[key]) or None
+
+
+def _sized_response(node: Json, references: References) -> JsonObject:
+    for detail in _RESPONSE_DETAILS:
+        with suppress(TooLarge):
+            schema = Inliner(references, detail, MAX_RESPONSE_SIZE, response=True).inline(node, detail.depth)
+            if len(to_json(schema)) <= MAX_RESPONSE_SIZE:
+                return schema
+    return {}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -18,7 +19,7 @@ from toolglot.sources.documents import broken
 from toolglot.sources.keywords import distinct, shown
 from toolglot.sources.names import argument_name
 from toolglot.sources.references import References
-from toolglot.sources.schemas import MAX_PARAMETERS_SIZE, Inliner, most_detailed
+from toolglot.sources.schemas import MAX_PARAMETERS_SIZE, PARAMETER_DETAILS, Inliner, TooLarge
 from toolglot.tools import Example
 
 SLOT = re.compile(r"\{([^{}]+)\}")
@@ -49,21 +50,14 @@ class Input:
     encoding: JsonObject = field(default_factory=dict)  # of a form's fields
 
 
-@dataclass(frozen=True)
-class Signature:
-    parameters: JsonObject
-    operation: Operation
-    examples: list[Example]
-
-
-def signature(request: Operation, inputs: list[Input], references: References, source: Source) -> Signature:
-    """Complete a request that has no bindings yet. Raises Rejected."""
+def signature(request: Operation, inputs: list[Input], references: References, source: Source) -> JsonObject:
+    """A tool's parameters, operation and examples, for a request that has no bindings yet. Raises Rejected."""
     path, inputs = _matched_to_path(request.path, inputs)
     keys = [given for given in inputs if _is_key(given, request, path)]
     if any(key.location == "path" for key in keys):
         raise broken("it takes its key in the path, where no credential can be sent")
     inputs = [given for given in inputs if given not in keys and not _is_supplied(given, source)]
-    parameters, arguments = sized_parameters(inputs, references)
+    parameters, arguments = _sized_parameters(inputs, references)
     places = [
         KeyPlace(location=key.location, name=key.name)
         for key in sorted(keys, key=lambda key: ("key" not in key.name.lower(), not key.required))
@@ -79,15 +73,23 @@ def signature(request: Operation, inputs: list[Input], references: References, s
         key_place=request.key_place or (places[0] if places and not request.secured else None),
         secured=request.secured or any(key.required for key in keys),
     )
-    return Signature(parameters, operation, examples_of(parameters, arguments))
+    return {"parameters": parameters, "operation": operation, "examples": _examples(parameters, arguments)}
 
 
-def sized_parameters(inputs: list[Input], references: References) -> tuple[JsonObject, dict[str, Input]]:
+def bare_signature(inputs: list[Input], references: References) -> JsonObject:
+    """The parameters and examples of a tool that cannot be called. Raises Rejected."""
+    parameters, arguments = _sized_parameters(inputs, references)
+    return {"parameters": parameters, "examples": _examples(parameters, arguments)}
+
+
+def _sized_parameters(inputs: list[Input], references: References) -> tuple[JsonObject, dict[str, Input]]:
     """The parameter schema, and the input behind each of its arguments. Raises Rejected."""
-    built = most_detailed(lambda inliner: _parameters(inputs, inliner), references)
-    if not built:
-        raise broken(f"its required parameters alone take more than {MAX_PARAMETERS_SIZE:,} characters")
-    return built
+    for detail in PARAMETER_DETAILS:
+        with suppress(TooLarge):
+            parameters, arguments = _parameters(inputs, Inliner(references, detail, MAX_PARAMETERS_SIZE))
+            if len(to_json(parameters)) <= MAX_PARAMETERS_SIZE:
+                return parameters, arguments
+    raise broken(f"its required parameters alone take more than {MAX_PARAMETERS_SIZE:,} characters")
 
 
 def _matched_to_path(written: str, inputs: list[Input]) -> tuple[str, list[Input]]:
@@ -186,7 +188,7 @@ def _binding(argument: str, given: Input) -> Binding:
     )
 
 
-def examples_of(parameters: JsonObject, arguments: dict[str, Input]) -> list[Example]:
+def _examples(parameters: JsonObject, arguments: dict[str, Input]) -> list[Example]:
     """Complete and valid calls, made of documented values alone."""
     values = {name: given.examples or _from_schema(given.schema) for name, given in arguments.items()}
     required = parameters.get("required", [])

@@ -1,7 +1,5 @@
 """ToolBench: the file of one RapidAPI tool, or instructions that each list the operations they use."""
 
-from functools import partial
-
 from toolglot.canonical import JsonObject
 from toolglot.lenient_json import mappings, text
 from toolglot.sources.documents import Document, Found, SourceContext
@@ -20,7 +18,4 @@ async def read(document: Document, context: SourceContext) -> Found:
             record = app | {"api_name": api.get("name"), "api_description": api.get("description")} | api
             # Many instructions list the same operation.
             records.setdefault(f"{text(record['tool_name'])}/{text(record['api_name'])}", record)
-    return [
-        document.tool_at(place, partial(flat_tool, record, context.source))
-        for place, record in records.items()
-    ]
+    return [document.tool_at(place, flat_tool, record, context.source) for place, record in records.items()]
