@@ -13,7 +13,7 @@ from toolglot.tools import Tool, Verdict
 class CallOutcome:
     verdict: Verdict
     evidence: str
-    status: int | None = None  # None where no reply came
+    status: int | None = None  # None where no response came
     result: Json = None  # only where alive
     temporary: bool = False
     seconds: float = 0
@@ -36,7 +36,7 @@ class Executor(Protocol):
         """All of a call that determines its result."""
 
     def setting_of(self, tool: Tool) -> str:
-        """Names all else that shapes a result."""
+        """Names all else that affects a result."""
 
     def may_share(self, producer: Tool, consumer: Tool) -> bool:
         """Whether one tool's results may be sent to another. What may be confidential stays in its source."""
@@ -62,13 +62,10 @@ class Executors:
     def why_not_called(self, tool: Tool) -> str | None:
         if not tool.operation:
             return "the source says what this tool takes, but not how to call it; give a spec of its API"
-        reason = self.of(tool).why_not_called(tool)
-        if (
-            reason
-            or tool.effect == "read"
-            or any(allows(entry, tool) for entry in self._allowed.get(tool.source, ()))
-        ):
+        if reason := self.of(tool).why_not_called(tool):
             return reason
+        if tool.effect == "read" or any(allows(entry, tool) for entry in self._allowed.get(tool.source, ())):
+            return None
         return f'only GET is sent unless allowed; add "{tool.operation}" to its source\'s allow list'
 
     async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:

@@ -25,7 +25,9 @@ class ResponseCache:
 
     async def result(self, tool: Tool, probe: Probe, arguments: JsonObject) -> Json:
         """Raises Rejected: CALL_FAILED is final, while API_UNAVAILABLE holds for this run only."""
-        key = self._key(tool, probe, arguments)
+        executor = self._executors.of(tool)
+        setting, call = executor.setting_of(tool), executor.key_of(tool, arguments)
+        key = digest("api", setting, call, probe.recording, self._epoch)
         if (entry := await self._cache.fetch(key)) is not None:
             return _result_in(entry)
         if self._dry_run:
@@ -36,12 +38,6 @@ class ResponseCache:
                 entry = {"result": outcome.result} if outcome.is_alive else {"failure": outcome.evidence}
                 entry = self._cache.put(key, entry, source=tool.source)
         return _result_in(entry)
-
-    def _key(self, tool: Tool, probe: Probe, arguments: JsonObject) -> str:
-        executor = self._executors.of(tool)
-        return digest(
-            "api", executor.setting_of(tool), executor.key_of(tool, arguments), probe.recording, self._epoch
-        )
 
     async def _settle(self, tool: Tool, probe: Probe, arguments: JsonObject, key: str) -> CallOutcome:
         """An outcome that the arguments alone account for."""

@@ -74,7 +74,7 @@ def documented_value(schema: Json, index: int = 0) -> Json:
 
 
 def placeholder(schema: Json) -> Json:
-    """A value of the right type. The reply to it shows whether anything is there, and what it wants."""
+    """A value of the right type. The response to it shows whether anything is there, and what it wants."""
     schema = schema if isinstance(schema, dict) else {}
     if _type_of(schema) == "object":
         parts = properties_of(schema)

@@ -53,6 +53,9 @@ class SampleSet(Record):
     shape: Structure
     trials: dict[str, Feed | None] = {}  # by the producer's `offer_id`
 
+    def offer_id(self, tool: Tool) -> str:
+        return digest(tool.name, self.definition, self.number)
+
 
 class HistoryEntry(Record):
     probe: Probe  # the last one, without its samples and links
@@ -93,10 +96,6 @@ def _thinned(times: list[float], settings: Probing) -> list[float]:
         return times
     closest = min(range(1, len(times)), key=lambda index: times[index] - times[index - 1])
     return times[:closest] + times[closest + 1 :]
-
-
-def offer_id(tool: Tool, recording: SampleSet) -> str:
-    return digest(tool.name, recording.definition, recording.number)
 
 
 class History:
@@ -141,17 +140,18 @@ def _key(tool: Tool) -> str:
     return digest(tool.source, tool.name, tool.server.host)
 
 
-def usable_recording(entry: HistoryEntry | None) -> SampleSet | None:
-    return entry.recording if entry and entry.probe.usable else None
+def usable_sets(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[tuple[Tool, SampleSet]]:
+    known = [(tool, entries[tool.name]) for tool in tools if tool.name in entries]
+    return [(tool, entry.recording) for tool, entry in known if entry.recording and entry.probe.usable]
 
 
 def probes_of(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[Probe]:
     """Each tool's last probe, with its samples and its links to the usable tools among these."""
-    usable = [(tool, found) for tool in tools if (found := usable_recording(entries.get(tool.name)))]
-    producers = {offer_id(tool, recording): tool.name for tool, recording in usable}
+    usable = usable_sets(tools, entries)
+    producers = {sample_set.offer_id(tool): tool.name for tool, sample_set in usable}
     links: dict[str, list[Link]] = {tool.name: [] for tool in tools}
-    for consumer, recording in sorted(usable, key=lambda pair: pair[0].name):
-        for offer, feed in recording.trials.items():
+    for consumer, sample_set in sorted(usable, key=lambda pair: pair[0].name):
+        for offer, feed in sample_set.trials.items():
             if feed and offer in producers:
                 link = Link(consumer=consumer.name, pointers=feed.pointers, arguments=feed.arguments)
                 links[producers[offer]].append(link)
@@ -159,9 +159,8 @@ def probes_of(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[Probe
     def complete(tool: Tool) -> Probe:
         if (entry := entries.get(tool.name)) is None:
             return Probe(tool=tool.name, verdict=Verdict.NOT_PROBED, evidence="not probed yet")
-        if entry.recording is None:
+        if (kept := entry.recording) is None:
             return entry.probe
-        kept = {"samples": entry.recording.samples, "recording": entry.recording.number}
-        return entry.probe.updated(**kept | {"links": links[tool.name]})
+        return entry.probe.updated(samples=kept.samples, recording=kept.number, links=links[tool.name])
 
     return [complete(tool) for tool in tools]

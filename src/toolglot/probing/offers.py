@@ -16,7 +16,7 @@ _LONGEST_VALUE = 100
 _SYNONYMS = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "tz": "timezone", "uuid": "id"}
 # These mean something only together with the thing that they belong to.
 _GENERIC = {"id", "name", "code", "key", "slug", "number", "type", "value", "title", "text", "status"}
-# These say how a reply is packed, and not what it is about.
+# These say how a response is packed, and not what it is about.
 _PACKING = {"data", "result", "item", "record", "row", "hit", "response", "list", "entry", "attribute"}
 _PACKING |= {"page", "limit", "offset", "count", "total", "size", "format", "sort", "cursor", "version"}
 _PACKING |= {"get", "search", "find", "all", "api", "json", "lookup", "latest", "random"}

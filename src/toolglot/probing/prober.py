@@ -4,18 +4,19 @@ import functools
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from toolglot.apis.executors import CallOutcome, Executors
-from toolglot.canonical import JsonObject, digest, to_json
+from toolglot.canonical import digest, to_json
 from toolglot.concurrency import map_concurrently
 from toolglot.models.model import Model
 from toolglot.probes import Probe, Sample
 from toolglot.probing.argument_finder import ArgumentFinder
-from toolglot.probing.argument_sets import documented_sets
+from toolglot.probing.argument_sets import MOST_SAMPLES, documented_sets
 from toolglot.probing.history import SAMPLE_CHARS, History, HistoryEntry, SampleSet, probes_of
 from toolglot.probing.links import confirm_links
 from toolglot.probing.siblings import Siblings
-from toolglot.probing.structures import Structure, drift, merged, structure_of
+from toolglot.probing.structures import drift, merged, structure_of
 from toolglot.recipes.apis import Probing
 from toolglot.shorten import shorten
 from toolglot.tools import Tool, Verdict
@@ -48,25 +49,18 @@ async def probe_tools(
     return probes_of(tools, round_.entries)
 
 
+@dataclass
 class _Round:
-    def __init__(
-        self,
-        entries: dict[str, HistoryEntry],
-        executors: Executors,
-        history: History,
-        settings: Probing,
-        writer: Model | None,
-        fresh: bool,
-        on_progress: Callable[[], None],
-    ) -> None:
-        self.entries = entries
-        self._executors = executors
-        self._history = history
-        self._settings = settings
-        self._writer = writer
-        self._fresh = fresh
-        self._on_progress = on_progress
-        self._now = history.clock()
+    entries: dict[str, HistoryEntry]
+    executors: Executors
+    history: History
+    settings: Probing
+    writer: Model | None
+    fresh: bool
+    on_progress: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self._now = self.history.clock()
         self._finders: dict[str, ArgumentFinder] = {}  # those that are still open
         self._drifts: dict[str, str] = {}
 
@@ -76,27 +70,29 @@ class _Round:
         for wave in range(1, len(_WAVES)):
             finders = [self._finders[tool.name] for tool in tools if tool.name in self._finders]
             for tool in tools if finders else ():
-                recording = None if tool.name in self._finders else self.entries[tool.name].recording
-                if recording and recording.samples and recording.wave == wave - 1:
-                    siblings.add(tool, recording)
+                sample_set = None if tool.name in self._finders else self.entries[tool.name].recording
+                if sample_set and sample_set.samples and sample_set.wave == wave - 1:
+                    siblings.add(tool, sample_set)
             await map_concurrently(functools.partial(self._find, wave, siblings), finders)
 
     async def _begin(self, tool: Tool) -> None:
-        if reason := self._executors.why_not_called(tool):
+        if reason := self.executors.why_not_called(tool):
             return self._conclude(tool, CallOutcome(Verdict.NOT_PROBED, reason))
-        finder = self._finders[tool.name] = ArgumentFinder(tool, self._executors)
-        if recording := self._valid_recording(tool):
-            is_due = self._is_due(recording)
-            known = [sample.arguments for sample in recording.samples]
-            await (finder.try_sets(known) if is_due else finder.try_sets(known, enough=1))
+        finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
+        if sample_set := self._valid_sample_set(tool):
+            is_due = self._is_due(sample_set)
+            known = [sample.arguments for sample in sample_set.samples]
+            await finder.try_sets(known, enough=MOST_SAMPLES if is_due else 1)
             if finder.successes and not is_due:
-                if not await self._has_drifted(finder, recording):
-                    return await self._pass(finder, _with_structure(recording, finder))
+                if not await self._has_drifted(finder, sample_set):
+                    # Each night shows more of which fields are optional.
+                    structure = merged(sample_set.shape, structure_of(finder.successes[0][1].result))
+                    return await self._pass(finder, sample_set.updated(shape=structure))
                 await finder.try_sets(known)
-            if finder.successes and not (recording.improvised and self._writer):
-                return await self._pass(finder, self._record(finder, recording.wave))
+            if finder.successes and not (sample_set.improvised and self.writer):
+                return await self._pass(finder, self._record(finder, sample_set.wave))
             if finder.successes:
-                finder = self._finders[tool.name] = ArgumentFinder(tool, self._executors)
+                finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
             elif any(outcome.temporary for _, outcome in finder.failures):
                 return self._conclude(tool, finder.failure())  # an outage is no reason for new samples
         await self._find(0, Siblings(), finder)
@@ -108,7 +104,7 @@ class _Round:
         elif finder.may_guess and _WAVES[wave] == "siblings":
             await finder.try_sets(siblings.sets_for(finder.tool))
         elif finder.may_guess:
-            await finder.guess(self._writer)
+            await finder.guess(self.writer)
         if finder.successes:
             await self._pass(finder, self._record(finder, wave))
         elif finder.is_over or wave == len(_WAVES) - 1:
@@ -117,31 +113,30 @@ class _Round:
     def _definition(self, tool: Tool) -> str:
         operation = tool.operation.model_dump(exclude={"base_url"}) if tool.operation else None
         examples = [example.arguments for example in tool.examples]
-        return digest(
-            tool.parameters, operation, examples, tool.executor and self._executors.of(tool).setting_of(tool)
-        )
+        setting = tool.executor and self.executors.of(tool).setting_of(tool)
+        return digest(tool.parameters, operation, examples, setting)
 
-    def _valid_recording(self, tool: Tool) -> SampleSet | None:
-        recording = self.entries[tool.name].recording if tool.name in self.entries else None
-        return recording if recording and recording.definition == self._definition(tool) else None
+    def _valid_sample_set(self, tool: Tool) -> SampleSet | None:
+        sample_set = self.entries[tool.name].recording if tool.name in self.entries else None
+        return sample_set if sample_set and sample_set.definition == self._definition(tool) else None
 
-    def _is_due(self, recording: SampleSet) -> bool:
-        days = self._settings.expiry_days
-        has_expired = days is not None and self._now - recording.made_at >= days * 86_400
-        return self._fresh or has_expired or (recording.improvised and self._writer is not None)
+    def _is_due(self, sample_set: SampleSet) -> bool:
+        days = self.settings.expiry_days
+        has_expired = days is not None and self._now - sample_set.made_at >= days * 86_400
+        return self.fresh or has_expired or (sample_set.improvised and self.writer is not None)
 
-    async def _has_drifted(self, finder: ArgumentFinder, recording: SampleSet) -> bool:
+    async def _has_drifted(self, finder: ArgumentFinder, sample_set: SampleSet) -> bool:
         """A change counts only if two more calls show the same: some APIs answer at random."""
         tool, (arguments, outcome) = finder.tool, finder.successes[0]
         documented = tool.operation.response_schema if tool.operation else None
-        shape = structure_of(outcome.result)
-        if (change := drift(recording.shape, shape, documented)) is None:
+        structure = structure_of(outcome.result)
+        if (change := drift(sample_set.shape, structure, documented)) is None:
             return False
         for _ in range(2 if tool.effect == "read" else 0):
-            again = await self._executors.call(tool, arguments)
-            if not again.is_alive or structure_of(again.result).keys() != shape.keys():
+            again = await self.executors.call(tool, arguments)
+            if not again.is_alive or structure_of(again.result).keys() != structure.keys():
                 return False
-            if drift(recording.shape, structure_of(again.result), documented) != change:
+            if drift(sample_set.shape, structure_of(again.result), documented) != change:
                 return False
         self._drifts[tool.name] = change
         return True
@@ -162,20 +157,16 @@ class _Round:
             shape=functools.reduce(merged, (structure_of(outcome.result) for outcome in outcomes)),
         )
 
-    async def _pass(self, finder: ArgumentFinder, recording: SampleSet) -> None:
+    async def _pass(self, finder: ArgumentFinder, sample_set: SampleSet) -> None:
         """Makes the rest of the round's calls, which must all succeed."""
         outcomes = [outcome for _, outcome in finder.successes]
-        while len(outcomes) < self._settings.calls and outcomes[-1].is_alive:
-            outcomes.append(await self._executors.call(finder.tool, finder.successes[0][0]))
+        while len(outcomes) < self.settings.calls and outcomes[-1].is_alive:
+            outcomes.append(await self.executors.call(finder.tool, finder.successes[0][0]))
         latency = statistics.median(outcome.seconds for outcome in outcomes)
-        self._conclude(finder.tool, outcomes[-1], recording, latency)
+        self._conclude(finder.tool, outcomes[-1], sample_set, latency)
 
     def _conclude(
-        self,
-        tool: Tool,
-        outcome: CallOutcome,
-        recording: SampleSet | None = None,
-        latency: float | None = None,
+        self, tool: Tool, outcome: CallOutcome, sample_set: SampleSet | None = None, latency: float = 0
     ) -> None:
         evidence = outcome.evidence
         if change := self._drifts.get(tool.name):
@@ -183,22 +174,15 @@ class _Round:
         probe = Probe(tool=tool.name, verdict=outcome.verdict, evidence=evidence, drifted=bool(change))
         entry = self.entries.get(tool.name) or HistoryEntry(probe=probe)
         if outcome.verdict is not Verdict.NOT_PROBED:
-            entry = entry.after_round(latency if outcome.is_alive else None, self._now, self._settings)
-        standing: JsonObject = entry.standing(self._settings)
-        recording = recording or self._valid_recording(tool)
-        if outcome.verdict is Verdict.NOT_PROBED or not recording:
+            entry = entry.after_round(latency if outcome.is_alive else None, self._now, self.settings)
+        standing = entry.standing(self.settings)
+        sample_set = sample_set or self._valid_sample_set(tool)
+        if outcome.verdict is Verdict.NOT_PROBED or not sample_set:
             standing |= {"usable": False, "qualifies_at": None}
-        if entry.recording and not recording:
+        if entry.recording and not sample_set:
             # Only its number is kept: the samples may hold what a new mask would hide.
-            recording = entry.recording.updated(definition="", samples=[], trials={})
-        changes = {"probe": probe.updated(**standing), "recording": recording}
-        self.entries[tool.name] = entry.updated(**changes)
-        self._history.save(tool, self.entries[tool.name])
+            sample_set = entry.recording.updated(definition="", samples=[], trials={})
+        self.entries[tool.name] = entry.updated(probe=probe.updated(**standing), recording=sample_set)
+        self.history.save(tool, self.entries[tool.name])
         self._finders.pop(tool.name, None)
-        self._on_progress()
-
-
-def _with_structure(recording: SampleSet, finder: ArgumentFinder) -> SampleSet:
-    """Each night shows more of which fields are optional."""
-    shape: Structure = merged(recording.shape, structure_of(finder.successes[0][1].result))
-    return recording.updated(shape=shape)
+        self.on_progress()

@@ -19,9 +19,9 @@ class Siblings:
         # By name: the offers of each result that holds such a value.
         self._results: defaultdict[str, list[list[Offer]]] = defaultdict(list)
 
-    def add(self, tool: Tool, recording: SampleSet) -> None:
-        for sample in recording.samples:
-            offers = list(offers_in(tool, sample, recording.faked, items=MOST_SAMPLES))
+    def add(self, tool: Tool, sample_set: SampleSet) -> None:
+        for sample in sample_set.samples:
+            offers = list(offers_in(tool, sample, sample_set.faked, items=MOST_SAMPLES))
             # An order belongs to the customer whose orders were listed.
             asked = [
                 Offer(name, f"/{argument}", value)

@@ -1,4 +1,4 @@
-"""The shape of a tool's responses, and whether it has really changed."""
+"""The structure of a tool's responses, and whether it has really changed."""
 
 import re
 from collections import defaultdict
@@ -53,7 +53,7 @@ def drift(known: Structure, seen: Structure, documented: Json) -> str | None:
         if old and new and not old & new:
             return f"{path or 'the result'} was {min(old)} and is {min(new)}"
     if _MOST_PATHS in (len(known), len(seen)):
-        return None  # a field may be missing only because the shape was cut short
+        return None  # a field may be missing only because the structure was cut short
     old_fields, new_fields = _fields(known), _fields(seen)
     optional = _optional_names(documented)
     for parent, new in new_fields.items():

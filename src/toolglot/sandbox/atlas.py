@@ -6,7 +6,7 @@ from fastapi import Query
 
 from toolglot.records import Record
 from toolglot.sandbox import places
-from toolglot.sandbox.api import GEONAMES_LICENCE, Api, Text
+from toolglot.sandbox.api import GEONAMES_LICENCE, Api, BadValue, Text
 from toolglot.sandbox.names import COUNTRIES, country_code
 from toolglot.sandbox.parameters import Country, Destination, Latitude, Longitude, Origin
 
@@ -76,7 +76,10 @@ class Capital(Record):
 
 @api.operation("/capital", "Get the capital city of a country.")
 async def find_capital(country: Country) -> Capital:
-    return Capital(country=country, city=places.capital_of(country))
+    code = country_code(country)
+    if capital := COUNTRIES[code]["capital"].strip():
+        return Capital(country=country, city=places.unambiguous(capital, code))
+    raise BadValue(f"'{country}' has no capital.")
 
 
 class CountrySize(Record):

@@ -35,7 +35,6 @@ def workdays_in(country: str, year: int) -> tuple[dt.date, ...]:
     if not holidays_in(country, year):
         return ()
     calendar = country_holidays(country, years=year)
-    days = map(
-        dt.date.fromordinal, range(dt.date(year, 1, 1).toordinal(), dt.date(year + 1, 1, 1).toordinal())
-    )
+    first, last = dt.date(year, 1, 1), dt.date(year, 12, 31)
+    days = map(dt.date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
     return tuple(filter(calendar.is_working_day, days))

@@ -1,4 +1,4 @@
-"""A reply's body as JSON, whichever form it came in."""
+"""A response's body as JSON, whichever form it came in."""
 
 import csv
 import io

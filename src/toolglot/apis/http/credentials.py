@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, quote_plus, unquote
@@ -21,8 +22,6 @@ from toolglot.recipes.apis import Auth, Source, is_url
 from toolglot.recipes.settings import read_secret
 from toolglot.secrets import Secrets
 from toolglot.tools import Tool
-
-_AUTHORIZATION = KeyPlace(location="header", name="Authorization")
 
 
 def is_same_host(known: httpx.URL, other: httpx.URL) -> bool:
@@ -47,29 +46,30 @@ def _is_local(location: str, document: str) -> bool:
     return os.path.isfile(folder / document)  # noqa: PTH113 - Path.is_file raises for a very long name
 
 
+@dataclass
 class Credential:
-    def __init__(
-        self,
-        source: str,
-        auth: Auth,
-        secrets: Secrets,
-        send: Callable[[httpx.Request], Awaitable[HttpResponse]],
-    ) -> None:
-        self._user = f"the source '{source}'"
-        self._auth = auth
-        self._secrets = secrets
-        self._send = send
+    source: Source
+    auth: Auth
+    secrets: Secrets
+    send: Callable[[httpx.Request], Awaitable[HttpResponse]]
+
+    def __post_init__(self) -> None:
+        self._user = f"the source '{self.source.name}'"
         self._value = ""
         self._good_until = 0.0
         self._renewing = asyncio.Lock()
 
-    def place(self, documented: KeyPlace | None) -> KeyPlace | None:
-        """None for an API key whose place neither the recipe nor the spec gives."""
-        if self._auth.header:
-            return KeyPlace(location="header", name=self._auth.header)
-        if self._auth.query:
-            return KeyPlace(location="query", name=self._auth.query)
-        return documented if self._auth.type == "api_key" else _AUTHORIZATION
+    def place(self, url: httpx.URL, tool: Tool | None) -> KeyPlace | None:
+        """None on any host but the source's own, and for an API key whose place no recipe or spec gives."""
+        if not is_own_host(self.source, url, tool):
+            return None
+        if self.auth.header:
+            return KeyPlace(location="header", name=self.auth.header)
+        if self.auth.query:
+            return KeyPlace(location="query", name=self.auth.query)
+        if self.auth.type != "api_key":
+            return KeyPlace(location="header", name="Authorization")
+        return tool.operation.key_place if tool and tool.operation else None
 
     async def sign(self, request: httpx.Request, place: KeyPlace) -> httpx.Request:
         async with self._renewing:
@@ -82,55 +82,55 @@ class Credential:
             url = url.copy_with(query="&".join(pairs).encode())
         elif place.location == "cookie":
             headers["Cookie"] = f"{place.name}={self._value}; {headers.get('Cookie', '')}".rstrip("; ")
+        elif place.name.lower() == "authorization":
+            scheme = {"api_key": "", "basic": "Basic "}.get(self.auth.type, "Bearer ")
+            headers[place.name] = scheme + self._value
         else:
-            scheme = {"api_key": "", "basic": "Basic "}.get(self._auth.type, "Bearer ")
-            headers[place.name] = (
-                scheme + self._value if place.name.lower() == "authorization" else self._value
-            )
+            headers[place.name] = self._value
         return httpx.Request(request.method, url, headers=headers, content=request.content)
 
     def renew(self, refused: httpx.Request) -> bool:
         """Drop the OAuth token that a request was refused with. False where there can be no other."""
-        if self._auth.type != "oauth":
+        if self.auth.type != "oauth":
             return False
         if any(self._value in text for text in (unquote(str(refused.url)), *refused.headers.values())):
             self._good_until = 0
         return True
 
     async def _obtain(self) -> tuple[str, float]:
-        *user, secret = (read_secret(variable, self._user) for variable in self._auth.variables)
-        self._secrets.add(secret)
-        if self._auth.type == "oauth":
+        *user, secret = (read_secret(variable, self._user) for variable in self.auth.variables)
+        self.secrets.add(secret)
+        if self.auth.type == "oauth":
             return await self._ask_for_token(user[0], secret)
-        if self._auth.type == "basic":
+        if self.auth.type == "basic":
             return self._basic(user[0], secret), math.inf
         if not (secret.isascii() and secret.isprintable()):
-            raise UsageError(f"{self._auth.token_env}, the key of {self._user}, must be one line of ASCII")
+            raise UsageError(f"{self.auth.token_env}, the key of {self._user}, must be one line of ASCII")
         return secret, math.inf
 
     def _basic(self, user: str, password: str) -> str:
-        pair = self._secrets.add(f"{user}:{password}")
-        return self._secrets.add(base64.b64encode(pair.encode()).decode())
+        pair = self.secrets.add(f"{user}:{password}")
+        return self.secrets.add(base64.b64encode(pair.encode()).decode())
 
     async def _ask_for_token(self, client: str, secret: str) -> tuple[str, float]:
-        url = self._auth.token_url or ""
+        url = self.auth.token_url or ""
         form = {"grant_type": "client_credentials"}
-        if self._auth.scopes:
-            form["scope"] = " ".join(self._auth.scopes)
+        if self.auth.scopes:
+            form["scope"] = " ".join(self.auth.scopes)
         basic = {"Authorization": f"Basic {self._basic(quote_plus(client), quote_plus(secret))}"}
         try:
-            response = await self._send(httpx.Request("POST", url, data=form, headers=basic))
+            response = await self.send(httpx.Request("POST", url, data=form, headers=basic))
             # The standard lets a server take the client's secret in the header or in the form.
             if response.status in (400, 401, 403):
                 form |= {"client_id": client, "client_secret": secret}
-                response = await self._send(httpx.Request("POST", url, data=form))
+                response = await self.send(httpx.Request("POST", url, data=form))
         except Unreachable as error:
             raise ToolglotError(f"{self._user} got no OAuth token: {error}") from None
         try:
             grant = from_json(response.content)
             token, lifetime = str(grant["access_token"]), float(grant.get("expires_in") or math.inf)
         except (ValueError, LookupError, TypeError):
-            names = " and ".join(self._auth.variables)
+            names = " and ".join(self.auth.variables)
             cause = f"HTTP {response.status}; check token_url, {names}"
             raise ToolglotError(f"{self._user} was refused an OAuth token: {cause}") from None
-        return self._secrets.add(token), time.monotonic() + lifetime * 0.9
+        return self.secrets.add(token), time.monotonic() + lifetime * 0.9

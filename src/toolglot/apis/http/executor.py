@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from toolglot.apis.executors import CallOutcome
 from toolglot.apis.http.bodies import Body, read_body
@@ -20,7 +21,7 @@ from toolglot.tools import SANDBOX_ORIGIN, Tool, Verdict
 
 _LONGEST_QUOTE = 400
 _PORT = re.compile(r"(?<=[a-z0-9\]]):\d{2,5}\b", re.IGNORECASE)
-# What differs between two replies to the same request: times, Unix times and request ids.
+# What differs between two responses to the same request: times, Unix times and request ids.
 _PASSING = re.compile(
     r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.:+Z-]*|\b1\d{9}(\d{3}|\.\d+)?\b|\b(?=[a-f-]*\d)[0-9a-f-]{16,}\b"
 )
@@ -52,18 +53,14 @@ class HttpExecutor:
     async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:
         outcome = await self._call(tool, arguments)
         if outcome.status and not outcome.temporary and self.signs(tool):
-            self._refusals.note(tool, arguments, outcome.status, outcome.verdict, outcome.evidence)
+            self._refusals.note(tool, arguments, outcome)
         return outcome
 
     async def check_credentials(self) -> None:
-        async def needs_key(tool: Tool, arguments: JsonObject) -> bool:
-            outcome = await self._call(tool, arguments, anonymous=True)
-            return outcome.verdict is Verdict.NEEDS_KEY or outcome.status == 403
-
-        await self._refusals.check(needs_key)
+        await self._refusals.check(partial(self._call, anonymous=True))
 
     def signs(self, tool: Tool) -> bool:
-        return self._web.signs(tool, tool.server)
+        return self._web.signs(tool)
 
     def setting_of(self, tool: Tool) -> str:
         # A port is left out: test servers change theirs.
@@ -105,10 +102,9 @@ class HttpExecutor:
         if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
             finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
         evidence = f"HTTP {response.status}" + (f" with {finding.cause}" if finding.cause else "")
-        if finding.verdict is Verdict.ALIVE:
-            return CallOutcome(
-                finding.verdict, evidence, response.status, value, False, response.seconds, faked
-            )
+        outcome = CallOutcome(finding.verdict, evidence, response.status, seconds=response.seconds)
+        if outcome.is_alive:
+            return replace(outcome, result=value, faked=faked)
         # Fields cannot be found in prose, so only a complaint about our own arguments is quoted.
         may_quote = not source.mask.fields or (response.status in (400, 422) and body.kind == "data")
         if may_quote and (quote := _quote(replace(body, value=value))):
@@ -116,9 +112,7 @@ class HttpExecutor:
         if finding.verdict is Verdict.NEEDS_KEY and source.auth and not self.signs(tool):
             is_own = is_own_host(source, response.url, tool)
             evidence += f"; set {'auth.header or auth.query' if is_own else 'base_url'} to have the key sent"
-        return CallOutcome(
-            finding.verdict, evidence, response.status, None, finding.temporary, response.seconds
-        )
+        return replace(outcome, evidence=evidence, temporary=finding.temporary)
 
 
 def _quote(body: Body) -> str:

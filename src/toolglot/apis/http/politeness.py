@@ -57,15 +57,13 @@ class Host:
     async def back_off(self, failures: int) -> None:
         await asyncio.sleep(self._first_backoff * min(2**failures, 16) * random.uniform(0.5, 1))
 
-    def heed(self, response: HttpResponse) -> None:
-        """Keep away for as long as the reply asks."""
+    def note_answer(self, response: HttpResponse, *, is_call: bool) -> None:
+        """Also keeps away for as long as the response asks."""
         wait = retry_after(response.headers) if response.status in (429, 503) else 0
         if wait > LONGEST_WAIT_SECONDS:
             self._close(wait, f"{self.name} asks for a long pause", Obstacle.BUSY)
         else:
             self._next_start = max(self._next_start, time.monotonic() + wait)
-
-    def note_answer(self, response: HttpResponse, *, is_call: bool) -> None:
         self._silences = 0
         if is_call and not self._has_answered:
             self._has_answered = True

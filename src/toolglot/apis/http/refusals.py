@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
-from toolglot.apis.executors import refused_credential
+from toolglot.apis.executors import CallOutcome, refused_credential
 from toolglot.canonical import JsonObject
 from toolglot.tools import Tool, Verdict
 
@@ -15,27 +15,27 @@ _BAD_KEY = re.compile(r"(?i)(invalid|expired|wrong|bad|revoked).{0,12}(key|token
 
 
 class Refusals:
-    """The replies to calls that carried a credential, by source and tool."""
+    """The responses to calls that carried a credential, by source and tool."""
 
     def __init__(self) -> None:
         self._admitted: defaultdict[str, dict[str, tuple[Tool, JsonObject]]] = defaultdict(dict)
         self._refused: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._refused_outright: dict[str, str] = {}
 
-    def note(self, tool: Tool, arguments: JsonObject, status: int, verdict: Verdict, evidence: str) -> None:
+    def note(self, tool: Tool, arguments: JsonObject, outcome: CallOutcome) -> None:
         admitted, refused = self._admitted[tool.source], self._refused[tool.source]
-        if verdict is not Verdict.NEEDS_KEY and status != 403:
-            if verdict is Verdict.ALIVE or tool.name not in admitted:
+        if not _is_refusal(outcome):
+            if outcome.is_alive or tool.name not in admitted:
                 admitted[tool.name] = (tool, arguments)
             return
-        refused[tool.name] = f"{tool.name}: {evidence}"
+        refused[tool.name] = f"{tool.name}: {outcome.evidence}"
         # A 403 mostly means a credential that is known, and lacks one permission.
-        if (_is_secured(tool) and status not in (402, 403)) or _BAD_KEY.search(evidence):
+        if (_is_secured(tool) and outcome.status not in (402, 403)) or _BAD_KEY.search(outcome.evidence):
             self._refused_outright[tool.source] = refused[tool.name]
         if len(refused) >= _BEYOND_DOUBT and not admitted:
             raise refused_credential(tool.source, refused[tool.name])
 
-    async def check(self, needs_key: Callable[[Tool, JsonObject], Awaitable[bool]]) -> None:
+    async def check(self, call_without_key: Callable[[Tool, JsonObject], Awaitable[CallOutcome]]) -> None:
         """Open routes admit any credential. Proof is a route that admits it and refuses a call without."""
         for source, refused in self._refused.items():
             admitted, outright = self._admitted[source], self._refused_outright.get(source)
@@ -44,10 +44,14 @@ class Refusals:
             reads = [call for call in admitted.values() if call[0].effect == "read"]
             reads.sort(key=lambda call: (not _is_secured(call[0]), call[0].name))
             for tool, arguments in reads[:_MOST_WITNESSES]:
-                if await needs_key(tool, arguments):
+                if _is_refusal(await call_without_key(tool, arguments)):
                     break
             else:
                 raise refused_credential(source, outright or refused[min(refused)])
+
+
+def _is_refusal(outcome: CallOutcome) -> bool:
+    return outcome.verdict is Verdict.NEEDS_KEY or outcome.status == 403
 
 
 def _is_secured(tool: Tool) -> bool:

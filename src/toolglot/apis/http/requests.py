@@ -87,7 +87,7 @@ def _url(operation: Operation, given: Given) -> str:
 
 
 def _items(value: Json, *, explode: bool) -> list[str]:
-    """A value's parts, escaped: an object's are `key=value` when exploded, else key and value by turns."""
+    """A value's parts, escaped: an object's are `key=value` when exploded, else keys and values alternate."""
     if isinstance(value, dict):
         pairs = [(_escaped(key), _escaped(item)) for key, item in value.items()]
         return ["=".join(pair) for pair in pairs] if explode else [part for pair in pairs for part in pair]
@@ -170,11 +170,10 @@ def _body(tool: Tool, operation: Operation, given: Given) -> tuple[bytes | None,
 
 
 def _multipart(tool: Tool, fields: Given, content_type: str) -> tuple[bytes, str]:
+    schemas = tool.parameters.get("properties", {})
     parts: list[tuple[str, tuple[str | None, bytes, str | None]]] = []
     for binding, value in fields:
-        file_name = (
-            "upload" if _is_file(tool.parameters.get("properties", {}).get(binding.argument)) else None
-        )
+        file_name = "upload" if _is_file(schemas.get(binding.argument)) else None
         if binding.style == "json" or isinstance(value, dict):
             parts.append((binding.name, (file_name, to_json(value).encode(), "application/json")))
         elif isinstance(value, list) and binding.explode:

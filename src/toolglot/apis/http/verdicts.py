@@ -1,4 +1,4 @@
-"""Telling a working reply from a broken one, also where both come as a 200."""
+"""Telling a working response from a broken one, also where both come as a 200."""
 
 import re
 from dataclasses import dataclass
@@ -80,15 +80,14 @@ def classify_response(response: HttpResponse, body: Body, arguments: JsonObject)
 
 
 def message_in(body: Body) -> str:
-    """What a failed reply says for itself."""
+    """What a failed response says for itself."""
     if body.kind == "page":
         title = re.search(r"<title>([^<]*)", body.value[:20_000], re.IGNORECASE)
         return title[1] if title else ""
-    return (
-        ""
-        if body.value is None
-        else (body.value if isinstance(body.value, str) else to_json(body.value))[:2000]
-    )
+    if body.value is None:
+        return ""
+    text = body.value if isinstance(body.value, str) else to_json(body.value)
+    return text[:2000]
 
 
 def _classify_status(status: int, message: str, *, has_arguments: bool) -> Finding:
@@ -126,7 +125,7 @@ def _classify_page(text: str) -> Finding:
 
 
 def _is_error(value: Json, arguments: list[Json]) -> bool:
-    """A reply that holds data of its own is healthy, whatever its words: a log entry, a failed payment."""
+    """A response that holds data of its own is healthy, whatever its words: a log entry, a failed payment."""
     if isinstance(value, str):
         demands = _KEY.search(value) and re.search(r"(?i)requir|missing|invalid|need|unauth", value)
         return len(value) < 300 and bool(_BAD_TEXT.match(value) or demands)

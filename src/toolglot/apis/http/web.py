@@ -21,8 +21,6 @@ from toolglot.recipes.apis import Http, Source, is_url
 from toolglot.secrets import Secrets
 from toolglot.tools import Tool
 
-__all__ = ["Page", "Unreachable", "Web"]
-
 _AGENT = "toolglot"
 _MOST_REDIRECTS = 5
 _MAX_ROBOTS_BYTES = 512_000
@@ -45,9 +43,12 @@ class _RequestContext:
     max_bytes: int
     source: Source | None = None
     tool: Tool | None = None  # None for a document
-    anonymous: bool = False
+    credential: Credential | None = None
     repeatable: bool = True
     obey_robots: bool = False
+
+    def key_place(self, url: httpx.URL) -> KeyPlace | None:
+        return self.credential.place(url, self.tool) if self.credential else None
 
 
 class Web:
@@ -64,8 +65,8 @@ class Web:
         self._secrets = secrets
         self._sources = {source.name: source for source in sources}
         self._credentials = {
-            source.name: Credential(source.name, source.auth, secrets, self._ask_token_server)
-            for source in sources
+            source.name: Credential(source, source.auth, secrets, self._ask_token_server)
+            for source in self._sources.values()
             if source.auth
         }
         has_sandbox = any(source.location == "sandbox" for source in sources)
@@ -86,11 +87,12 @@ class Web:
             request = httpx.Request("GET", url)
         except (httpx.InvalidURL, ValueError):
             raise Unreachable("the address is no valid URL") from None
-        context = _RequestContext(max_bytes, self._sources.get(source or ""), obey_robots=obey_robots)
+        lender, credential = self._sources.get(source or ""), self._credentials.get(source or "")
+        context = _RequestContext(max_bytes, lender, credential=credential, obey_robots=obey_robots)
         response = await self._follow(request, context)
         if not 200 <= response.status < 300:
             message = f"{host_name(response.url)} answered HTTP {response.status}"
-            if response.status in (401, 403) and self._key_place(response.url, context):
+            if response.status in (401, 403) and context.key_place(response.url):
                 message += f", refusing the credential of the source '{source}'"
             busy = response.status in TEMPORARY_STATUSES
             raise Unreachable(message, Obstacle.BUSY if busy else Obstacle.BAD_REPLY)
@@ -98,14 +100,16 @@ class Web:
         return Page(hide(str(response.url)), response.content_type, response.content, hide(response.text))
 
     async def call(self, tool: Tool, request: httpx.Request, *, anonymous: bool = False) -> HttpResponse:
-        """An API's last reply, whatever its status. Raises Unreachable where there is none."""
+        """An API's last response, whatever its status. Raises Unreachable where there is none."""
         source, repeatable = self._sources.get(tool.source), request.method in IDEMPOTENT
-        context = _RequestContext(self._http.max_response_bytes, source, tool, anonymous, repeatable)
+        credential = None if anonymous else self._credentials.get(tool.source)
+        context = _RequestContext(self._http.max_response_bytes, source, tool, credential, repeatable)
         return await self._follow(request, context)
 
-    def signs(self, tool: Tool, url: httpx.URL) -> bool:
-        """Whether a call to this address carries a credential."""
-        return self._key_place(url, _RequestContext(0, self._sources.get(tool.source), tool)) is not None
+    def signs(self, tool: Tool) -> bool:
+        """Whether a call to this tool's server carries a credential."""
+        credential = self._credentials.get(tool.source)
+        return bool(credential and credential.place(tool.server, tool))
 
     def is_private(self, url: httpx.URL) -> bool:
         """Whether a host that was contacted lay on a private network."""
@@ -169,15 +173,9 @@ class Web:
                 if error.temporary:
                     host.note_silence(error)
                 raise
-            host.heed(response)
             host.note_answer(response, is_call=context.tool is not None)
-        was_refused = response.status == 401 and self._key_place(request.url, context)
-        if (
-            was_refused
-            and may_renew
-            and context.source
-            and self._credentials[context.source.name].renew(sent)
-        ):
+        was_refused = response.status == 401 and context.key_place(request.url)
+        if was_refused and may_renew and context.credential and context.credential.renew(sent):
             return await self._try(host, request, context, seconds, may_renew=False)
         return response
 
@@ -190,16 +188,9 @@ class Web:
         if source and (context.tool or is_own_host(source, request.url)):
             headers.update(httpx.Headers(source.headers, encoding="utf-8"))
         with_headers = httpx.Request(request.method, request.url, headers=headers, content=request.read())
-        if source and (place := self._key_place(request.url, context)):
-            return await self._credentials[source.name].sign(with_headers, place)
+        if context.credential and (place := context.key_place(request.url)):
+            return await context.credential.sign(with_headers, place)
         return with_headers
-
-    def _key_place(self, url: httpx.URL, context: _RequestContext) -> KeyPlace | None:
-        source, tool = context.source, context.tool
-        if context.anonymous or not (source and source.auth and is_own_host(source, url, tool)):
-            return None
-        documented = tool.operation.key_place if tool and tool.operation else None
-        return self._credentials[source.name].place(documented)
 
     def _host(self, url: httpx.URL) -> Host:
         name = host_name(url)
@@ -213,7 +204,7 @@ class Web:
 
     async def _ask_token_server(self, request: httpx.Request) -> HttpResponse:
         context = _RequestContext(self._http.max_response_bytes)
-        # A queue of its own: the calls that wait for this token may hold all the turns of the same host.
+        # A queue of its own: the calls that wait for this token may hold all the slots of the same host.
         host = Host(self._host(request.url).name, self._http)
         return await self._persist(host, request, context, self._http.deadline_seconds)
 
@@ -247,9 +238,8 @@ def _redirected(request: httpx.Request, response: HttpResponse, *, stay_on_host:
         if keeps_method:
             return httpx.Request(request.method, url, headers=request.headers, content=request.read())
         stale = (b"host", b"content-length", b"content-type")
-        return httpx.Request(
-            "GET", url, headers=[h for h in request.headers.raw if h[0].lower() not in stale]
-        )
+        kept = [(name, value) for name, value in request.headers.raw if name.lower() not in stale]
+        return httpx.Request("GET", url, headers=kept)
     except (httpx.InvalidURL, ValueError):
         raise Unreachable("redirects to an invalid address") from None
 
