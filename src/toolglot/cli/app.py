@@ -1,21 +1,27 @@
 """The `toolglot` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import ctypes
+import gc
+import io
+import os
+import platform
 import sys
 
 import typer
 
-from toolglot.cli import (
-    build,
-    diff_export_publish,
-    eval,
-    import_,
-    init,
-    review,
-    tools_runs_snapshots,
-    verify_prune,
-)
-from toolglot.cli.console import complain, listen_to_logs
-from toolglot.cli.process import tune_process
+from toolglot.cli.build import build, rerun, serve
+from toolglot.cli.console import listen_to_logs, remark
+from toolglot.cli.diff_export_publish import diff, export, publish
+from toolglot.cli.eval import eval_
+from toolglot.cli.import_ import import_
+from toolglot.cli.init import init
+from toolglot.cli.review import review
+from toolglot.cli.tools_runs_snapshots import runs, snapshots, tools
+from toolglot.cli.verify_prune import prune, verify
+
+_MAKE_AND_LIST = (init, build, rerun, serve, tools, runs, snapshots, import_)
+_WORK_ON_SNAPSHOTS = (eval_, diff, export, publish, verify, prune)
+_M_ARENA_MAX = -8
 
 app = typer.Typer(
     name="toolglot",
@@ -25,14 +31,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for module in (init, build, tools_runs_snapshots, import_, eval, diff_export_publish, verify_prune):
-    for command in module.COMMANDS:
-        app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(review.review, name="review")
+for command in (*_MAKE_AND_LIST, *_WORK_ON_SNAPSHOTS):
+    app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(review, name="review")
 
 
 def main() -> None:
-    tune_process()
+    _tune_process()
     listen_to_logs()
     try:
         app()
@@ -41,5 +46,20 @@ def main() -> None:
 
         if (cause := explain(error)) is None:
             raise
-        complain(cause)
+        remark(f"Error: {cause}", "red")
         sys.exit(getattr(error, "exit_status", 1))
+
+
+def _tune_process() -> None:
+    """These settings are the command's to make, not a library's. Call it before numpy or pyarrow is imported."""
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # rows come in scripts that a locale may lack
+    # A build holds many short-lived objects at once, and the default collects far too often for that.
+    gc.set_threshold(50_000, 20, 100)
+    # Its matrices are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's allocator and glibc's both keep memory for each thread that has written a shard: 270 MB in all.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

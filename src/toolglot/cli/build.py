@@ -1,16 +1,14 @@
 """The commands that build datasets."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from toolglot.cli.console import remark
 from toolglot.cli.options import DEFAULT_WORKSPACE, AcceptDrop, AsJson, RecipeFile, WorkspaceFolder
+from toolglot.errors import UsageError
 from toolglot.stages import Stage
-
-if TYPE_CHECKING:
-    from toolglot.runs.run import Run
 
 
 def build(
@@ -37,10 +35,9 @@ def build(
     from toolglot.runs.request import BuildRequest
     from toolglot.storage.workspace import Workspace
 
-    root = Workspace.at(workspace).root
     request = BuildRequest(
         recipe=str(_recipe_path(recipe)),
-        workspace=str(root),
+        workspace=str(Workspace.at(workspace).root),
         until=until,
         accept_drop=accept_drop,
         preview=preview,
@@ -65,13 +62,12 @@ def rerun(
 ) -> None:
     """Run again from one stage, on an earlier run's files and with the recipe as it is now."""
     from toolglot.cli.outcomes import report_run
-    from toolglot.errors import UsageError
     from toolglot.flows.launching import launch
     from toolglot.runs.request import BuildRequest
-    from toolglot.runs.run import find_run
+    from toolglot.runs.run import Run, find_run
     from toolglot.storage.workspace import Workspace
 
-    def start() -> "Run":
+    def start() -> Run:
         earlier = find_run(Workspace.at(workspace), run)
         if earlier.recipe is None:
             raise UsageError(f"run {earlier.id} was an import; run `toolglot import` again")
@@ -107,6 +103,3 @@ def _recipe_path(given: Path | None) -> Path:
     if not (given or DEFAULT_FILE.exists()):
         remark(f"There is no {DEFAULT_FILE} here, so this is the built-in trial, which downloads its models.")
     return recipe_path(given)
-
-
-COMMANDS = (build, rerun, serve)

@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -29,22 +29,17 @@ def remark(text: object, style: str | None = None) -> None:
     err.print(plain(text), style=style, soft_wrap=True)
 
 
-def complain(cause: str) -> None:
-    remark(f"Error: {cause}", "red")
-
-
 def print_json(value: JsonObject) -> None:
     sys.stdout.buffer.write(f"{to_json(value)}\n".encode())
     sys.stdout.flush()
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    listed = list(rows)
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for position, header in enumerate(headers):
-        is_number = any(isinstance(row[position], int | float) for row in listed)
+        is_number = any(isinstance(row[position], int | float) for row in rows)
         table.add_column(header, justify="right" if is_number else "left", overflow="fold")
-    for row in listed:
+    for row in rows:
         table.add_row(*map(plain, row))
     out.print(table)
 

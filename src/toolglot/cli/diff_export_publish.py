@@ -1,8 +1,9 @@
 """The commands that compare, export and publish snapshots."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +11,6 @@ from toolglot.canonical import to_json
 from toolglot.cli.console import print_json, print_table, say
 from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, SnapshotName, WorkspaceFolder, either
 from toolglot.extensions import EXPORT_NAMES
-
-if TYPE_CHECKING:
-    from toolglot.snapshots.diffing import Difference, Setting
 
 _BYTES_PER_TOKEN = 3  # of JSON, roughly
 _MOST_LINES = 40
@@ -80,22 +78,16 @@ def diff(
     for kind in ("tools", "rows"):
         counts = (f"{summary[f'{kind}_{change}']} {change}" for change in ("added", "removed", "changed"))
         say(f"{kind.title()}: {', '.join(counts)}")
-    _show_differences(found.settings, found.differences)
-
-
-def _show_differences(settings: "list[Setting]", found: "list[Difference]") -> None:
-    rows = [difference for difference in found if difference.kind == "row"]
+    tools = [(d.id, d.change, d.why, d.detail) for d in found.differences if d.kind == "tool"]
+    rows = [difference for difference in found.differences if difference.kind == "row"]
     examples = {(row.change, row.why): row.id for row in reversed(rows)}
     causes = Counter((row.change, row.why) for row in rows).most_common()
-    _show(["setting", "old", "new"], [(s.key, to_json(s.old), to_json(s.new)) for s in settings])
-    _show(
-        ["tool", "change", "why", "detail"],
-        [(d.id, d.change, d.why, d.detail) for d in found if d.kind == "tool"],
-    )
+    _show(["setting", "old", "new"], [(s.key, to_json(s.old), to_json(s.new)) for s in found.settings])
+    _show(["tool", "change", "why", "detail"], tools)
     _show(["rows", "change", "why", "such as"], [(count, *cause, examples[cause]) for cause, count in causes])
 
 
-def _show(headers: list[str], lines: list[tuple[object, ...]]) -> None:
+def _show(headers: list[str], lines: Sequence[Sequence[object]]) -> None:
     if lines:
         say("")
         print_table(headers, lines[:_MOST_LINES])
@@ -123,6 +115,3 @@ def publish(
         print_json({"snapshot": str(opened.path), "published": address, "public": public})
     else:
         say(f"Published {opened} at {address}")
-
-
-COMMANDS = (diff, export, publish)

@@ -98,6 +98,3 @@ def _show(scores: "Scores", metrics: list[str]) -> None:
 
 def _percent(rate: "Rate | None") -> str:
     return f"{100 * rate.value:5.1f} ({100 * rate.low:.0f}-{100 * rate.high:.0f})" if rate else ""
-
-
-COMMANDS = (eval_,)

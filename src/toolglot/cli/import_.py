@@ -1,16 +1,13 @@
 """The command that converts other datasets."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from toolglot.cli.eval import ApiKeyEnv, BaseUrl, Concurrency, RoleSettings
 from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder, either
 from toolglot.extensions import IMPORT_NAMES
-
-if TYPE_CHECKING:
-    from toolglot.runs.run import Run
 
 
 def import_(
@@ -39,9 +36,10 @@ def import_(
     from toolglot.flows.launching import launch_import
     from toolglot.importers.importing import Import
     from toolglot.models.standalone import role_from
+    from toolglot.runs.run import Run
     from toolglot.storage.workspace import Workspace
 
-    def start() -> "Run":
+    def start() -> Run:
         asked = Import(
             format=format,
             paths=[path.expanduser().absolute() for path in paths],
@@ -54,6 +52,3 @@ def import_(
         return launch_import(asked, Workspace.at(workspace))
 
     report_run(start, as_json=as_json)
-
-
-COMMANDS = (import_,)

@@ -22,6 +22,3 @@ def init(
         raise UsageError(f"{out} exists already; move it, or name another file with --out")
     out.write_text(starter_recipe(provider), encoding="utf-8")
     say(f"Wrote {out}. Edit it, and then see what a build would cost: toolglot build {out} --dry-run")
-
-
-COMMANDS = (init,)

@@ -68,14 +68,9 @@ def _show(run: Run, as_json: bool, preview: int = 0) -> None:
 
 
 def _show_stages(run: Run) -> None:
+    rows = [(s.name, s.status, s.kept, s.rejected, top_reasons(s.reasons)) for s in run.stages]
     say("")
-    print_table(
-        ["stage", "status", "kept", "rejected", "top reasons"],
-        [
-            (stage.name, stage.status, stage.kept, stage.rejected, top_reasons(stage.reasons))
-            for stage in run.stages
-        ],
-    )
+    print_table(["stage", "status", "kept", "rejected", "top reasons"], rows)
     say("")
 
 

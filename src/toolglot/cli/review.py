@@ -23,11 +23,11 @@ def sample(
 ) -> None:
     """Write a stratified sample as a spreadsheet."""
     from toolglot.reviews.sheets import write_sheet
-    from toolglot.snapshots.samples import stratified
+    from toolglot.snapshots.samples import spread_ids
     from toolglot.snapshots.snapshot import load_snapshot
 
     opened = load_snapshot(snapshot, workspace)
-    write_sheet(out.resolve(), opened.manifest.name, stratified(opened, rows))
+    write_sheet(out.resolve(), opened.manifest.name, opened.rows_with(spread_ids(opened, rows)))
     say(
         f"Wrote {out}. Fill in verdict (accept or reject) or corrected_query, then: toolglot review apply {out}"
     )
@@ -60,9 +60,8 @@ def apply(
             reviews = load_reviews(folder, dataset)
             disputed = [review.row for review in given if reviews.add(review, overrule=overrule)]
             save_reviews(folder, dataset, reviews)
-        accepted, rejected = (
-            sum(review.accepted is verdict for review in given) for verdict in (True, False)
-        )
+        accepted = sum(review.accepted is True for review in given)
+        rejected = sum(review.accepted is False for review in given)
         corrected = sum(bool(review.corrected_query) for review in given)
         noted = sum(bool(review.note) for review in given)
         say(

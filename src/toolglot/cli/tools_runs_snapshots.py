@@ -1,6 +1,8 @@
 """The commands that list things."""
 
 from collections import Counter
+from collections.abc import Callable
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -11,6 +13,18 @@ from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, WorkspaceFolder
 from toolglot.errors import ToolglotError
 
 _MOST_REJECTS_SHOWN = 20
+_STAGE_CELLS = {"completed": "{kept}", "reused": "({kept})", "failed": "failed", "not_run": "-"}
+
+
+def _print_listing(
+    listed: list[JsonObject], cells_of: Callable[[JsonObject], JsonObject], as_json: bool
+) -> None:
+    """Whole as JSON, or else as a table of the cells that `cells_of` gives by their headers."""
+    if as_json:
+        for each in listed:
+            print_json(each)
+    elif lines := [cells_of(each) for each in listed]:
+        print_table(list(lines[0]), [list(line.values()) for line in lines])
 
 
 def tools(
@@ -39,12 +53,8 @@ def tools(
         }
         for tool in found
     ]
-    if as_json:
-        for tool in listed:
-            print_json(tool)
-    elif listed:
-        columns = ["name", "app", "method", *(["verdict", "evidence"] if probe else ["url"])]
-        print_table(columns, [[tool[column] for column in columns] for tool in listed])
+    columns = ["name", "app", "method", *(["verdict", "evidence"] if probe else ["url"])]
+    _print_listing(listed, lambda tool: {column: tool[column] for column in columns}, as_json)
     broken = [reject for reject in rejects if reject.reason is not Reason.FILTERED]
     for reject in broken[:_MOST_REJECTS_SHOWN]:
         remark(f"{reject.reason}: {reject.id}: {reject.detail}", "yellow")
@@ -67,39 +77,20 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first, with their stages, counts, tokens and cost."""
-    from itertools import islice
-
     from toolglot.runs.run import runs_in
     from toolglot.storage.workspace import Workspace
 
     summaries = [run.as_it_stands().summary() for run in islice(runs_in(Workspace.at(workspace)), limit)]
-    if as_json:
-        for summary in summaries:
-            print_json(summary)
-    elif summaries:
-        marks = {"completed": "{kept}", "reused": "({kept})", "failed": "failed", "not_run": "-"}
-        print_table(
-            [
-                "run",
-                "dataset",
-                "status",
-                *(stage["name"] for stage in summaries[0]["stages"]),
-                "requests",
-                "tokens",
-                "cost",
-            ],
-            [
-                (
-                    *(run[key] for key in ("run", "dataset", "status")),
-                    *(marks[stage["status"]].format(**stage) for stage in run["stages"]),
-                    *(run[key] for key in ("model_requests", "tokens", "cost")),
-                )
-                for run in summaries
-            ],
-        )
-        remark("Each stage shows what it kept, in brackets where it was reused.")
-    else:
-        remark(f"There is no run in {workspace} yet.")
+    _print_listing(summaries, _run_cells, as_json)
+    if not as_json:
+        legend = "Each stage shows what it kept, in brackets where it was reused."
+        remark(legend if summaries else f"There is no run in {workspace} yet.")
+
+
+def _run_cells(run: JsonObject) -> JsonObject:
+    stages = {stage["name"]: _STAGE_CELLS[stage["status"]].format(**stage) for stage in run["stages"]}
+    spent = {"requests": run["model_requests"], "tokens": run["tokens"], "cost": run["cost"]}
+    return {"run": run["run"], "dataset": run["dataset"], "status": run["status"], **stages, **spent}
 
 
 def snapshots(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = False) -> None:
@@ -107,6 +98,7 @@ def snapshots(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = 
     from toolglot.snapshots.snapshot import latest_version, open_snapshot, versions
     from toolglot.storage.workspace import Workspace
 
+    fields = {"name", "version", "parent", "created", "rows", "tools", "change"}
     listed: list[JsonObject] = []
     for dataset in sorted(Workspace.at(workspace).snapshots.glob("*")):
         for version in versions(dataset):
@@ -116,36 +108,25 @@ def snapshots(workspace: WorkspaceFolder = DEFAULT_WORKSPACE, as_json: AsJson = 
                 remark(error, "yellow")
                 continue
             listed.append(
-                manifest.model_dump(
-                    mode="json", include={"name", "version", "parent", "created", "rows", "tools", "change"}
-                )
-                | {
+                {
+                    **manifest.model_dump(mode="json", include=fields),
                     "languages": list(manifest.counts["language"]),
                     "latest": version == latest_version(dataset),
+                    "path": str(dataset / version),
                 }
-                | {"path": str(dataset / version)}
             )
-    if as_json:
-        for snapshot in listed:
-            print_json(snapshot)
-    elif listed:
-        change = "+{rows_added} -{rows_removed} ~{rows_changed}"
-        print_table(
-            ["snapshot", "", "rows", "tools", "languages", "rows added, removed, changed"],
-            [
-                (
-                    f"{each['name']}@{each['version']}",
-                    "latest" if each["latest"] else "",
-                    each["rows"],
-                    each["tools"],
-                    " ".join(each["languages"]),
-                    each["change"] and change.format(**each["change"]),
-                )
-                for each in listed
-            ],
-        )
-    else:
+    _print_listing(listed, _snapshot_cells, as_json)
+    if not (listed or as_json):
         remark(f"There is no snapshot in {workspace} yet.")
 
 
-COMMANDS = (tools, runs, snapshots)
+def _snapshot_cells(snapshot: JsonObject) -> JsonObject:
+    change = "+{rows_added} -{rows_removed} ~{rows_changed}"
+    return {
+        "snapshot": f"{snapshot['name']}@{snapshot['version']}",
+        "": "latest" if snapshot["latest"] else "",
+        "rows": snapshot["rows"],
+        "tools": snapshot["tools"],
+        "languages": " ".join(snapshot["languages"]),
+        "rows added, removed, changed": snapshot["change"] and change.format(**snapshot["change"]),
+    }

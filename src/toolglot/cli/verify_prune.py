@@ -6,7 +6,7 @@ import typer
 
 from toolglot.cli.console import print_json, remark, say
 from toolglot.cli.options import DEFAULT_WORKSPACE, AsJson, SnapshotName, WorkspaceFolder
-from toolglot.errors import ToolglotError
+from toolglot.errors import ToolglotError, UsageError
 
 
 def verify(
@@ -37,7 +37,6 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Free old runs and snapshots, never the latest. The cache stays, unless a source is named."""
-    from toolglot.errors import UsageError
     from toolglot.runs.pruning import datasets_in, expired, purge_source
     from toolglot.storage.files import remove
     from toolglot.storage.workspace import Workspace
@@ -63,6 +62,3 @@ def prune(
                 elif folder.stages(dataset) not in path.parents:
                     say(path)
     remark(f"{'Would remove' if dry_run else 'Removed'} {removed} snapshots, run records and shards.")
-
-
-COMMANDS = (verify, prune)

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import Source, is_path
-from toolglot.recipes.recipe import DATASET_NAME_RULE, Publish, Recipe
+from toolglot.recipes.recipe import DATASET_NAME_RULE, Recipe
 from toolglot.recipes.roles import Role
 
 TRIAL = Path(__file__).with_name("trial.toml")
@@ -63,38 +63,33 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its paths made absolute and every source named."""
     if recipe.prompts and not (folder / recipe.prompts).is_dir():
         raise UsageError(f"prompts: there is no folder {folder / recipe.prompts}")
+
+    def if_folder(name: str) -> str:
+        """For a setting that takes either a name or a folder. A plain word is always a name."""
+        path = folder / Path(name).expanduser()
+        return str(path) if "/" in name and path.is_dir() else name
+
+    def role(given: Role) -> Role:
+        kind, colon, weights = given.model.partition(":")
+        return given.updated(model=kind + colon + if_folder(weights)) if given.is_embedded else given
+
+    target = recipe.publish
+    if target and "://" not in target.url:
+        target = target.updated(url=str(folder / Path(target.url).expanduser()))
     return recipe.updated(
         sources=anchored_sources(recipe.sources, folder),
         prompts=recipe.prompts and str(folder / recipe.prompts),
-        blend=[mix.updated(snapshot=_if_folder(mix.snapshot, folder)) for mix in recipe.blend],
-        score=recipe.score.updated(
-            keep_away_from=[_if_folder(name, folder) for name in recipe.score.keep_away_from]
-        ),
-        embedding_model=_if_folder(recipe.embedding_model, folder),
-        publish=recipe.publish and _anchored_target(recipe.publish, folder),
-        writer=_anchored_role(recipe.writer, folder),
-        judges=[_anchored_role(judge, folder) for judge in recipe.judges],
+        blend=[mix.updated(snapshot=if_folder(mix.snapshot)) for mix in recipe.blend],
+        score=recipe.score.updated(keep_away_from=[if_folder(name) for name in recipe.score.keep_away_from]),
+        embedding_model=if_folder(recipe.embedding_model),
+        publish=target,
+        writer=role(recipe.writer),
+        judges=[role(judge) for judge in recipe.judges],
         language={
-            tag: own.updated(writer=own.writer and _anchored_role(own.writer, folder))
-            for tag, own in recipe.language.items()
+            tag: own.updated(writer=own.writer and role(own.writer)) for tag, own in recipe.language.items()
         },
-        solver=_anchored_role(recipe.solver, folder),
+        solver=role(recipe.solver),
     )
-
-
-def _if_folder(name: str, folder: Path) -> str:
-    """For a setting that takes either a name or a folder. A plain word is always a name."""
-    path = folder / Path(name).expanduser()
-    return str(path) if "/" in name and path.is_dir() else name
-
-
-def _anchored_role(role: Role, folder: Path) -> Role:
-    kind, colon, weights = role.model.partition(":")
-    return role.updated(model=kind + colon + _if_folder(weights, folder)) if role.is_embedded else role
-
-
-def _anchored_target(target: Publish, folder: Path) -> Publish:
-    return target if "://" in target.url else target.updated(url=str(folder / Path(target.url).expanduser()))
 
 
 def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:

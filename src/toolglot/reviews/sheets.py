@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from toolglot.canonical import JsonObject
 from toolglot.errors import UsageError
-from toolglot.reviews.store import Review, content_mark, query_mark
+from toolglot.reviews.store import Review, content_digest, query_digest
 from toolglot.snapshots.samples import in_brief
 from toolglot.storage.files import atomically
 
@@ -34,10 +33,11 @@ _WIDTHS = {
 _VERDICTS = dict.fromkeys(
     ("accept", "accepted", "yes", "y", "ok", "good", "keep", "true", "1"), True
 ) | dict.fromkeys(("reject", "rejected", "no", "n", "bad", "drop", "false", "0"), False)
-_MARK = "[0-9a-f]{10}"
+_DIGEST = "[0-9a-f]{10}"
 _KEY = re.compile(
-    rf"(?P<dataset>\w[\w.-]*)/(?P<row>.+)/(?P<query>{_MARK})-(?P<content>{_MARK})(?:-(?P<cell>{_MARK}))?"
+    rf"(?P<dataset>\w[\w.-]*)/(?P<row>.+)/(?P<query>{_DIGEST})-(?P<content>{_DIGEST})(?:-(?P<cell>{_DIGEST}))?"
 )
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # so a workbook cannot hold them
 _READ_AS_FORMULA = tuple("=+-@\t\r")
 _LONGEST_CELL = 32_000
 _LARGEST_FILE = 100_000_000
@@ -54,36 +54,31 @@ def write_sheet(path: Path, dataset: str, rows: Iterator[JsonObject]) -> None:
 
 
 def _cells(dataset: str, row: JsonObject) -> list[str]:
-    marks = query_mark(row["query"]), content_mark(row["messages"]), _cell_mark(_fitted(row["query"]))
+    digests = query_digest(row["query"]), content_digest(row["messages"]), _cell_digest(_fitted(row["query"]))
+    turns = [message for message in row["messages"] if message["role"] in ("user", "assistant")]
+    after_the_query = [turn["content"] for turn in turns if turn["content"]][1:]
     cells = in_brief(row) | {
         "results": "\n".join(message["content"] for message in row["messages"] if message["role"] == "tool"),
-        "reply": "\n".join(_after_the_query(row["messages"])),
-        "key": f"{dataset}/{row['id']}/{'-'.join(marks)}",
+        "reply": "\n".join(after_the_query),
+        "key": f"{dataset}/{row['id']}/{'-'.join(digests)}",
     }
     return [_fitted(cells.get(column, "")) for column in _WIDTHS]
 
 
 def _fitted(text: str) -> str:
-    return ILLEGAL_CHARACTERS_RE.sub(" ", text)[:_LONGEST_CELL]
+    return _NOT_IN_XML.sub(" ", text)[:_LONGEST_CELL]
 
 
-def _cell_mark(cell: str) -> str:
+def _cell_digest(cell: str) -> str:
     """Tells an edit of the words from what saving does to spaces, line ends and a leading apostrophe."""
-    return query_mark(" ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("' "))
-
-
-def _after_the_query(messages: list[JsonObject]) -> list[str]:
-    return [
-        turn["content"] for turn in messages if turn["role"] in ("user", "assistant") and turn["content"]
-    ][1:]
+    return query_digest(" ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("' "))
 
 
 def _write_csv(path: Path, lines: list[list[str]]) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        guarded = (
-            [f"'{cell}" if cell.startswith(_READ_AS_FORMULA) else cell for cell in line] for line in lines
-        )
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(guarded)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        for line in lines:
+            writer.writerow(f"'{cell}" if cell.startswith(_READ_AS_FORMULA) else cell for cell in line)
 
 
 def _write_workbook(path: Path, lines: list[list[str]]) -> None:
@@ -133,9 +128,8 @@ def _tables(path: Path) -> Iterator[list[list[str]]]:
                 yield [["" if cell is None else str(cell) for cell in line] for line in sheet.values]
         else:
             text = path.read_text(encoding="utf-8-sig")
-            yield from (
-                list(csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"
-            )
+            for separator in ",;\t|":
+                yield list(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True))
     except (UnicodeDecodeError, OSError, KeyError, zipfile.BadZipFile, csv.Error):
         raise UsageError(f"{path} cannot be read; save it as .xlsx, or as CSV in UTF-8") from None
 
@@ -148,7 +142,7 @@ def _as_typed(cell: str) -> str:
 def _review(cells: dict[str, str], place: str) -> tuple[str, Review] | None:
     verdict, query = cells.get("verdict", "").lower(), cells.get("query", "")
     key = _KEY.fullmatch(cells.get("key", ""))
-    is_edited = bool(query and key and key["cell"] and key["cell"] != _cell_mark(query))
+    is_edited = bool(query and key and key["cell"] and key["cell"] != _cell_digest(query))
     corrected = cells.get("corrected_query", "")
     corrected = "" if corrected == query and not is_edited else corrected
     if is_edited and not corrected:

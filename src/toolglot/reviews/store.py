@@ -14,17 +14,20 @@ from toolglot.storage.workspace import Workspace
 FORMAT_VERSION = 1
 
 
-def query_mark(query: str) -> str:
+def query_digest(query: str) -> str:
     return digest(query)[:10]
 
 
-def content_mark(messages: list[Message]) -> str:
+query_mark = query_digest  # the name that runs/provenance.py imports
+
+
+def content_digest(messages: list[Message]) -> str:
     return digest(messages)[:10]
 
 
 class Review(Record):
     row: str
-    query: str  # the marks of what the reviewer saw
+    query: str  # the digests of what the reviewer saw
     content: str
     accepted: bool | None = None
     corrected_query: str | None = None
@@ -66,13 +69,13 @@ class Reviews(BaseModel):
     def corrected(self, row: str, query: str) -> str:
         """The query after every correction, those of corrections too."""
         for review in self.by_row.get(row, ()):
-            if review.corrected_query and review.query == query_mark(query):
+            if review.corrected_query and review.query == query_digest(query):
                 query = review.corrected_query
         return query
 
     def refusal(self, row: str, messages: list[Message]) -> Review | None:
         refusals = (review for review in self.by_row.get(row, ()) if review.accepted is False)
-        return next((review for review in refusals if review.content == content_mark(messages)), None)
+        return next((review for review in refusals if review.content == content_digest(messages)), None)
 
     def corrections(self) -> list[list[str]]:
         return sorted([r.row, r.query, r.corrected_query] for r in self.all() if r.corrected_query)

@@ -80,7 +80,7 @@ def diff(
 ) -> Diff:
     """Do what `toolglot diff` does."""
     old, new = load_snapshot(old, workspace), load_snapshot(new, workspace)
-    before, after = (dict(_settings(snapshot.manifest)) for snapshot in (old, new))
+    before, after = _settings(old.manifest), _settings(new.manifest)
     settings = [
         Setting(key=key, old=before.get(key), new=after.get(key))
         for key in before | after
@@ -89,9 +89,9 @@ def diff(
     return Diff(old=str(old), new=str(new), settings=settings, differences=list(differences(old, new)))
 
 
-def _settings(manifest: Manifest) -> Iterator[tuple[str, Json]]:
-    yield from _flattened(manifest.recipe or {}, "")
-    yield from ((f"prompt {name}", checksum[:8]) for name, checksum in manifest.prompt_hashes.items())
+def _settings(manifest: Manifest) -> JsonObject:
+    prompts = {f"prompt {name}": checksum[:8] for name, checksum in manifest.prompt_hashes.items()}
+    return dict(_flattened(manifest.recipe or {}, "")) | prompts
 
 
 def _flattened(value: Json, key: str) -> Iterator[tuple[str, Json]]:
@@ -199,9 +199,8 @@ def _rejected_rows(snapshot: Snapshot, ids: set[str]) -> dict[str, tuple[str, st
 
 
 def _language_change(row: _Outline, other: Snapshot, change: str) -> str | None:
-    return (
-        None if row.language in other.manifest.counts["language"] else f"the language {row.language} {change}"
-    )
+    is_in_other = row.language in other.manifest.counts["language"]
+    return None if is_in_other else f"the language {row.language} {change}"
 
 
 def _tool_change(names: tuple[str, ...], tools: dict[str, Difference], subject: str) -> str | None:
@@ -216,7 +215,7 @@ def _role_change(role: str, old: Manifest, new: Manifest) -> str | None:
     def instructions(manifest: Manifest) -> dict[str, Json]:
         return {
             key: value
-            for key, value in _settings(manifest)
+            for key, value in _settings(manifest).items()
             if key.startswith(f"prompt {_PROMPT_FOLDERS[role]}")
             or (role in key and any(s in key for s in _SAMPLING))
         }

@@ -10,13 +10,11 @@ from toolglot.storage.ledger import Spending
 from toolglot.tools import Tool
 
 FORMAT_VERSION = 1
-MANIFEST, CARD, TOOLS, RESPONSES, REJECTS = (
-    "manifest.json",
-    "README.md",
-    "tools.parquet",
-    "responses.parquet",
-    "rejects.parquet",
-)
+MANIFEST = "manifest.json"
+CARD = "README.md"
+TOOLS = "tools.parquet"
+RESPONSES = "responses.parquet"
+REJECTS = "rejects.parquet"
 
 
 class Provenance(Record):

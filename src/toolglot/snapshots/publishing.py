@@ -68,7 +68,9 @@ def _failures_explained(place: str) -> Iterator[None]:
 
 
 def _upload(snapshot: Snapshot, store: AbstractFileSystem, folder: str) -> None:
-    _make_folder(store, f"{folder}/data")
+    # Object stores have no folders, and asked for one they would create a mistyped bucket.
+    if not store.async_impl:
+        store.makedirs(f"{folder}/data", exist_ok=True)
     for name in snapshot.manifest.checksums:
         store.put_file(str(snapshot.path / name), f"{folder}/{name}")
     _replace(store, f"{folder}/{MANIFEST}", (snapshot.path / MANIFEST).read_bytes())
@@ -79,12 +81,6 @@ def _data_digest(manifest: bytes) -> str | None:
         return Manifest.model_validate_json(manifest).data_digest
     except ValueError:
         return None
-
-
-def _make_folder(store: AbstractFileSystem, path: str) -> None:
-    # Object stores have no folders, and asked for one they would create a mistyped bucket.
-    if not store.async_impl:
-        store.makedirs(path, exist_ok=True)
 
 
 def _replace(store: AbstractFileSystem, path: str, content: bytes) -> None:

@@ -2,13 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from toolglot.canonical import Json, JsonObject, digest, to_json
 from toolglot.network import INTERNAL_DOMAINS, as_address, is_public, is_within
@@ -16,7 +12,7 @@ from toolglot.rows import Row
 from toolglot.snapshots.manifest import ListedTool, Manifest, Provenance
 from toolglot.snapshots.snapshot import Snapshot, open_snapshot
 from toolglot.snapshots.writing import Contents, add_version, seal
-from toolglot.storage.parquet import schema_of, to_table
+from toolglot.storage.parquet import from_table, read_batches, to_table, write_tables
 from toolglot.tools import SANDBOX_ORIGIN, SEARCH
 
 HIDDEN_HOST = "internal.invalid"
@@ -41,7 +37,6 @@ _URL = re.compile(
 )
 _PATH_START = re.compile(r"(?:~[\w-]*|\.{1,2}|[A-Za-z]:)?[/\\]")
 _FOLDERS_IN_TEXT = re.compile(rf"(?<!\S){_PATH_START.pattern}(?:\S*[/\\])?(?=[^\s,])")
-_ROWS_AT_ONCE = 1000
 
 
 def origin_of_copy(original: Manifest, *, responses: bool) -> str:
@@ -53,9 +48,10 @@ def public_copy(snapshot: Snapshot, folder: Path, *, responses: bool) -> Snapsho
     """Writes the copy under `folder`. It keeps the original's name, version and date."""
     original = snapshot.manifest
     hide = _address_hider(snapshot)
-    _write_rows(folder / "rows.parquet", (_row(hide(row), responses) for row in snapshot.rows()))
+    pieces = ([_row(hide(row), responses) for row in from_table(batch)] for batch in snapshot.batches())
+    write_tables(folder / "rows.parquet", (to_table(piece, Row) for piece in pieces), Row)
     contents = Contents(
-        rows=lambda columns: _tables(folder / "rows.parquet", columns),
+        rows=lambda columns: read_batches(folder / "rows.parquet", columns),
         tools=[ListedTool.model_validate(hide(tool.model_dump())) for tool in snapshot.tools()],
         rejects=lambda: (),
         provenance=lambda: Provenance.model_validate(hide(_public_provenance(original))),
@@ -153,15 +149,3 @@ def _row(columns: JsonObject, responses: bool) -> Row:
         columns = columns | {"messages": messages[: next(results, None)]}
     scores = [score | {"model": _without_folders(score["model"])} for score in columns["scores"]]
     return Row.model_validate(columns | {"scores": scores}).with_digest()
-
-
-def _write_rows(path: Path, rows: Iterator[Row]) -> None:
-    with pq.ParquetWriter(path, schema_of(Row)) as writer:
-        while some := list(islice(rows, _ROWS_AT_ONCE)):
-            writer.write_table(to_table(some, Row))
-
-
-def _tables(path: Path, columns: list[str] | None) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            yield file.read_row_group(group, columns)

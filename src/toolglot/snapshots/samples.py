@@ -11,13 +11,13 @@ from toolglot.snapshots.snapshot import Snapshot
 _RESULT_CHARS = 200
 
 
-def stratified(snapshot: Snapshot, count: int) -> Iterator[JsonObject]:
-    """Rows spread evenly over languages and shapes. Ids are hashes, so their order is as good as chance."""
+def spread_ids(snapshot: Snapshot, count: int, among: int | None = None) -> list[str]:
+    """Ids from each language and shape in turn, so that the rare ones show too, out of the first `among` of each."""
     kinds: dict[tuple[str, str], list[str]] = {}
     for row in snapshot.rows(columns=["id", "language", "shape"]):
         kinds.setdefault((row["language"], row["shape"]), []).append(row["id"])
-    for ids in kinds.values():
-        ids.sort()
+    # Ids are hashes, so their order is as good as chance.
+    kinds = {kind: sorted(ids[:among]) for kind, ids in kinds.items()}
     chosen, used = list[str](), Counter[object]()
     while kinds and len(chosen) < count:
         kind = min(kinds, key=lambda kind: (used[kind[0]], used[kind], used[kind[1]]))
@@ -25,11 +25,11 @@ def stratified(snapshot: Snapshot, count: int) -> Iterator[JsonObject]:
         chosen.append(kinds[kind].pop())
         if not kinds[kind]:
             del kinds[kind]
-    return snapshot.rows_with(chosen)
+    return chosen
 
 
 def sample_rows(snapshot: Snapshot, count: int) -> Iterator[dict[str, str]]:
-    return map(in_brief, stratified(snapshot, count))
+    return map(in_brief, snapshot.rows_with(spread_ids(snapshot, count)))
 
 
 def in_brief(row: JsonObject) -> dict[str, str]:

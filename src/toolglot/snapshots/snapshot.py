@@ -16,6 +16,7 @@ from toolglot.rows import Row
 from toolglot.snapshots.manifest import FORMAT_VERSION, MANIFEST, TOOLS, ListedTool, Manifest
 from toolglot.storage.parquet import (
     from_table,
+    read_batches,
     read_records,
     read_table,
     schema_of,
@@ -56,9 +57,8 @@ class Snapshot:
     def batches(self, split: str = ALL, columns: list[str] | None = None) -> Iterator[pa.Table]:
         for path in self.files(split):
             try:
-                with pq.ParquetFile(path) as file:
-                    for batch in file.iter_batches(500, columns=columns, use_threads=False):
-                        yield with_defaults(pa.table(batch), Row, columns)
+                for batch in read_batches(path, columns):
+                    yield with_defaults(batch, Row, columns)
             except (OSError, pa.ArrowException) as error:
                 raise ToolglotError(
                     f"{path} cannot be read ({error}); `toolglot verify` checks the rest"

@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 
 from toolglot.canonical import digest
 from toolglot.conversation import results_in
-from toolglot.records import Record
 from toolglot.reports import Change
 from toolglot.rows import Row
 from toolglot.snapshots.card import dataset_card
@@ -42,7 +41,7 @@ from toolglot.snapshots.snapshot import (
 )
 from toolglot.snapshots.verifying import faults_in
 from toolglot.storage.files import UNFINISHED, atomically, checksum, remove, write_text
-from toolglot.storage.parquet import from_table, read_table, schema_of, to_table, write_records
+from toolglot.storage.parquet import from_table, read_table, schema_of, to_table, write_records, write_tables
 from toolglot.tools import SEARCH
 
 _COUNTED = ["split", "language", "shape", "country", "category", "verification"]
@@ -70,7 +69,7 @@ def add_version(dataset: Path, contents: Contents) -> tuple[Snapshot, bool]:
         return (
             known.manifest.digest == content
             and not faults_in(known, deep=False)
-            and not _is_outdated(known, provenance, contents.tools, contents.rejects)
+            and not _is_outdated(known, provenance, contents)
         )
 
     parent = latest_snapshot(dataset)
@@ -87,11 +86,7 @@ def add_version(dataset: Path, contents: Contents) -> tuple[Snapshot, bool]:
 
 
 def _digests_by_id(tables: Iterable[pa.Table]) -> dict[str, str]:
-    return {
-        row: content
-        for table in tables
-        for row, content in zip(table["id"].to_pylist(), table["digest"].to_pylist(), strict=True)
-    }
+    return {row["id"]: row["digest"] for table in tables for row in from_table(table)}
 
 
 def _definitions(tools: Iterable[ListedTool]) -> dict[str, str]:
@@ -99,9 +94,8 @@ def _definitions(tools: Iterable[ListedTool]) -> dict[str, str]:
 
 
 def _content_digest(rows: dict[str, str], tools: list[ListedTool]) -> str:
-    return hashlib.sha256(
-        "".join([*sorted(rows.values()), *sorted(_definitions(tools).values())]).encode()
-    ).hexdigest()
+    digests = [*sorted(rows.values()), *sorted(_definitions(tools).values())]
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def _write(
@@ -121,10 +115,10 @@ def _write(
         (draft / "data").mkdir(parents=True)
         counts = _write_rows(draft, contents.rows(None))
         write_records(draft / TOOLS, contents.tools, ListedTool)
-        _write_tables(
-            draft / RESPONSES, _responses(contents.rows(["calls", "messages", "verification"])), Response
-        )
-        _write_tables(draft / REJECTS, (_with_stage(*pair) for pair in contents.rejects()), StageReject)
+        responses = _responses(contents.rows(["calls", "messages", "verification"]))
+        write_tables(draft / RESPONSES, _grouped(responses), Response)
+        rejects = (_with_stage(stage, table) for stage, table in contents.rejects())
+        write_tables(draft / REJECTS, _grouped(rejects), StageReject)
         manifest = Manifest(
             **dict(provenance),
             name=dataset.name,
@@ -185,12 +179,6 @@ def _grouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(waiting)
 
 
-def _write_tables(path: Path, tables: Iterable[pa.Table], kind: type[Record]) -> None:
-    with pq.ParquetWriter(path, schema_of(kind), compression="zstd") as writer:
-        for table in _grouped(tables):
-            writer.write_table(table)
-
-
 def _with_stage(stage: str, rejects: pa.Table) -> pa.Table:
     return rejects.append_column("stage", pa.array([stage] * len(rejects), pa.string()))
 
@@ -219,32 +207,26 @@ def _responses(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _change(parent: Snapshot | None, rows: dict[str, str], tools: list[ListedTool]) -> Change | None:
     if parent is None or faults_in(parent, deep=False):
         return None
-    before = {
-        "rows": {row["id"]: row["digest"] for row in parent.rows(columns=["id", "digest"])},
-        "tools": _definitions(parent.tools()),
-    }
     numbers = {}
-    for kind, new in (("rows", rows), ("tools", _definitions(tools))):
-        old = before[kind]
+    for kind, old, new in (
+        ("rows", _digests_by_id(parent.batches(columns=["id", "digest"])), rows),
+        ("tools", _definitions(parent.tools()), _definitions(tools)),
+    ):
         numbers[f"{kind}_added"] = len(new.keys() - old.keys())
         numbers[f"{kind}_removed"] = len(old.keys() - new.keys())
         numbers[f"{kind}_changed"] = sum(old[name] != new[name] for name in old.keys() & new.keys())
     return Change(**numbers)
 
 
-def _is_outdated(
-    known: Snapshot,
-    provenance: Provenance,
-    tools: list[ListedTool],
-    rejects: Callable[[], Iterable[tuple[str, pa.Table]]],
-) -> bool:
+def _is_outdated(known: Snapshot, provenance: Provenance, contents: Contents) -> bool:
     """Whether a new version is called for, although the rows and the tool definitions are the same."""
-    if known.manifest.private_hosts != provenance.private_hosts or _credits(known.tools()) != _credits(tools):
+    credits_differ = _credits(known.tools()) != _credits(contents.tools)
+    if credits_differ or known.manifest.private_hosts != provenance.private_hosts:
         return True
     if provenance.recipe is None:
         # An import's rejects are kept nowhere else. A build's are in its shards, and change from night to night.
         stored = read_table(known.path / REJECTS, _LOSS)
-        return _losses([stored]) != _losses(table for _, table in rejects())
+        return _losses([stored]) != _losses(table for _, table in contents.rejects())
     # A manifest without the key does not say which reviews it knew of.
     review = provenance.quality.get("review")
     return bool(known.manifest.quality.get("review", review) != review)

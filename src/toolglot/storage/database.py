@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Column, Engine, MetaData, String, Table, crea
 from sqlalchemy.dialects import postgresql, sqlite
 
 from toolglot.errors import ToolglotError
+from toolglot.recipes.settings import read_secret
 from toolglot.storage.workspace import Workspace
 
 metadata = MetaData()
@@ -34,7 +35,11 @@ def open_database(url: str) -> Engine:
 
 @contextmanager
 def database_of(workspace: Workspace, url_variable: str | None = None) -> Iterator[Engine]:
-    engine = open_database(workspace.database_url(url_variable))
+    if url_variable:
+        engine = open_database(read_secret(url_variable, "database_url_env"))
+    else:
+        workspace.root.mkdir(parents=True, exist_ok=True)
+        engine = open_database(f"sqlite:///{workspace.root / 'toolglot.db'}")
     try:
         yield engine
     finally:
@@ -55,9 +60,8 @@ def open_store(engine: Engine, table: Table, version: int) -> None:
     with engine.connect() as connection:
         new = upsert(engine, _formats).on_conflict_do_nothing()
         connection.execute(new, {"store": table.name, "version": version})
-        found = connection.execute(
-            select(_formats.c.version).where(_formats.c.store == table.name)
-        ).scalar_one()
+        stored = select(_formats.c.version).where(_formats.c.store == table.name)
+        found = connection.execute(stored).scalar_one()
     if found > version:
         raise ToolglotError(f"the store '{table.name}' has format {found}; upgrade toolglot to open it")
 

@@ -58,7 +58,7 @@ def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
     return texts.cast(kind)
 
 
-def from_table(table: pa.Table | pa.RecordBatch) -> list[JsonObject]:
+def from_table(table: pa.Table) -> list[JsonObject]:
     """The rows, with JSON columns decoded."""
     columns = {field.name: _decoded(table[field.name].to_pylist(), field.type) for field in table.schema}
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
@@ -76,15 +76,24 @@ def write_records(path: Path, records: Iterable[R], kind: type[R]) -> None:
     pq.write_table(to_table(records, kind), path, compression="zstd")
 
 
+def write_tables(path: Path, tables: Iterable[pa.Table], kind: type[Record]) -> None:
+    with pq.ParquetWriter(path, schema_of(kind), compression="zstd") as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read(columns, use_threads=False)
 
 
-def read_dicts(path: Path, columns: list[str] | None = None) -> Iterator[JsonObject]:
+def read_batches(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     with pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(500, columns=columns, use_threads=False):
-            yield from from_table(batch)
+        yield from map(pa.table, file.iter_batches(500, columns=columns, use_threads=False))
+
+
+def read_dicts(path: Path, columns: list[str] | None = None) -> Iterator[JsonObject]:
+    return (row for batch in read_batches(path, columns) for row in from_table(batch))
 
 
 def read_records(path: Path, kind: type[R]) -> Iterator[R]:

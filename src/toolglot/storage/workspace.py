@@ -3,14 +3,11 @@
 import logging
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-
-from toolglot.recipes.settings import read_secret
 
 log = logging.getLogger(__name__)
 
@@ -42,19 +39,14 @@ class Workspace:
         """The system frees it when its holder dies, so a killed run blocks nothing."""
         return FileLock(self.root / "locks" / f"{name}.lock", thread_local=False)
 
-    @contextmanager
-    def dataset_lock(self, dataset: str) -> Iterator[None]:
+    def dataset_lock(self, dataset: str) -> AbstractContextManager[object]:
         """Be the only process that changes this dataset, after waiting for any other."""
         lock = self.lock(dataset)
         try:
-            lock.acquire(timeout=1)
+            return lock.acquire(timeout=1)
         except Timeout:
             log.info("Waiting for another build of %s to end", dataset)
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+            return lock.acquire()
 
     def is_locked(self, name: str) -> bool:
         try:
@@ -62,12 +54,6 @@ class Workspace:
                 return False
         except Timeout:
             return True
-
-    def database_url(self, variable: str | None) -> str:
-        if variable:
-            return read_secret(variable, "database_url_env")
-        self.root.mkdir(parents=True, exist_ok=True)
-        return f"sqlite:///{self.root / 'toolglot.db'}"
 
     def mask_key(self) -> str:
         """The workspace's own secret, which makes fakes stable without making them guessable."""

@@ -4,12 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
-import pyarrow.parquet as pq
-
 from toolglot.canonical import JsonObject
 from toolglot.snapshots.manifest import REJECTS, TOOLS
 from toolglot.snapshots.snapshot import Snapshot
-from toolglot.storage.parquet import read_dicts
+from toolglot.storage.parquet import read_batches, read_dicts
 
 _EXAMPLES = 3
 
@@ -55,9 +53,8 @@ def api_health(snapshot: Snapshot) -> Health:
 
 
 def _app_health(name: str, tools: list[JsonObject]) -> AppHealth:
-    uptimes, latencies = (
-        [t[key] for t in tools if t[key] is not None] for key in ("uptime", "latency_seconds")
-    )
+    uptimes = [tool["uptime"] for tool in tools if tool["uptime"] is not None]
+    latencies = [tool["latency_seconds"] for tool in tools if tool["latency_seconds"] is not None]
     return AppHealth(
         name,
         len(tools),
@@ -70,15 +67,12 @@ def _app_health(name: str, tools: list[JsonObject]) -> AppHealth:
 def reject_groups(snapshot: Snapshot) -> list[RejectGroup]:
     """The rejects by stage and reason, the commonest first."""
     groups: dict[tuple[str, str], RejectGroup] = {}
-    with pq.ParquetFile(snapshot.path / REJECTS) as file:
-        for batch in file.iter_batches(
-            10_000, columns=["stage", "reason", "id", "language", "query", "detail"]
-        ):
-            for index, key in enumerate(
-                zip(batch["stage"].to_pylist(), batch["reason"].to_pylist(), strict=True)
-            ):
-                group = groups.get(key) or groups.setdefault(key, RejectGroup(*key))
-                group.count += 1
-                if group.count <= _EXAMPLES:
-                    group.examples += batch.slice(index, 1).to_pylist()
+    columns = ["stage", "reason", "id", "language", "query", "detail"]
+    for batch in read_batches(snapshot.path / REJECTS, columns):
+        keys = zip(batch["stage"].to_pylist(), batch["reason"].to_pylist(), strict=True)
+        for index, key in enumerate(keys):
+            group = groups.get(key) or groups.setdefault(key, RejectGroup(*key))
+            group.count += 1
+            if group.count <= _EXAMPLES:
+                group.examples += batch.slice(index, 1).to_pylist()
     return sorted(groups.values(), key=lambda group: -group.count)

@@ -8,14 +8,18 @@ from pathlib import Path
 import regex
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from toolglot.canonical import to_json
+from toolglot.canonical import JsonObject, to_json
 from toolglot.languages.tags import language_name, region_name
 from toolglot.snapshots.report.findings import api_health, reject_groups
-from toolglot.snapshots.report.sample import sample
+from toolglot.snapshots.samples import spread_ids
 from toolglot.snapshots.snapshot import Snapshot
 
 _FOLDER = Path(__file__).parent
 _MOST_BARS = 12
+_MOST_ROWS = 150
+_MOST_CHARACTERS = 600_000
+# Neighbours share a row group, so choosing among a kind's first rows leaves most of a large file unread.
+_CHOSEN_AMONG = 1000
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 
@@ -25,11 +29,23 @@ def report_page(snapshot: Snapshot) -> str:
         manifest=snapshot.manifest,
         health=api_health(snapshot),
         rejects=reject_groups(snapshot),
-        rows=sample(snapshot),
+        rows=_sample(snapshot),
         style=(_FOLDER / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _sample(snapshot: Snapshot) -> list[JsonObject]:
+    """The rows that the report's browser holds."""
+    ids = spread_ids(snapshot, _MOST_ROWS, _CHOSEN_AMONG)
+    found = {row["id"]: row for row in snapshot.rows_with(ids)}
+    rows, room = [], _MOST_CHARACTERS
+    for row in (found[chosen] for chosen in ids):
+        if (size := len(to_json(row["messages"]))) <= room:
+            rows.append(row)
+            room -= size
+    return rows
 
 
 def _largest(counts: Mapping[str, int]) -> tuple[list[tuple[str, int]], list[int]]:
