@@ -5,8 +5,7 @@ import pytest
 from handmade import call, row, tool
 
 from toolglot.errors import ToolglotError, UsageError
-from toolglot.exports.exporting import export
-from toolglot.exports.table import FORMATS
+from toolglot.exports.exporting import FORMATS, export
 from toolglot.importers.table import convert, start_reading
 from toolglot.rows import Row
 

@@ -5,7 +5,7 @@ import heapq
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, aclosing, closing, contextmanager
+from contextlib import AsyncExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -98,13 +98,9 @@ class Evaluation:
     @cached_property
     def _index(self) -> ToolIndex:
         tools = list(self.snapshot.tools())
-        aliases = [
-            (SEARCHER, SEARCH_TOOL),
-            *((tool.origin, tool) for tool in tools if tool.verification == "imported"),
-        ]
-        return ToolIndex(
-            tools, aliases, {name: typed for name, known in FORMATS.items() if known.has_values_as_text}
-        )
+        origins = [(tool.origin, tool) for tool in tools if tool.verification == "imported"]
+        readers = {name: typed for name, known in FORMATS.items() if known.has_values_as_text}
+        return ToolIndex(tools, [(SEARCHER, SEARCH_TOOL), *origins], readers)
 
     def _rows(self) -> Iterator[Gold]:
         for batch in self.snapshot.batches(self.split, GOLD_COLUMNS):
@@ -121,11 +117,8 @@ class Evaluation:
 
     @property
     def _folder(self) -> Path:
-        return (
-            self.workspace.root
-            / "evaluations"
-            / digest(self.snapshot.manifest.digest, self.split, self.sample)
-        )
+        name = digest(self.snapshot.manifest.digest, self.split, self.sample)
+        return self.workspace.root / "evaluations" / name
 
     def score_file(self, file: Path, live: Recipe | None = None) -> Scores:
         if not file.exists():
@@ -160,15 +153,12 @@ class Evaluation:
         counts = self.snapshot.manifest.counts["split"]
         expected = len(self._only) if self._only else counts.get(self.split, self.snapshot.manifest.rows)
         rows, run, done, calls = self._rows(), f"eval-{secrets.token_hex(8)}", 0, 0
+        solver = standalone_model("solver", role, self.workspace, run, "eval", fresh=fresh)
         with (
             self._searcher() as searcher,
             atomically(file) as draft,
             draft.open("w", encoding="utf-8") as out,
-            standalone_model("solver", role, self.workspace, run, "eval", fresh=fresh) as (
-                model,
-                loop,
-                ledger,
-            ),
+            solver as (model, loop, ledger),
         ):
 
             async def work() -> None:
@@ -212,9 +202,8 @@ class Evaluation:
         without = () if any(prediction.replies for prediction in predictions.values()) else ("rouge_l",)
         async with AsyncExitStack() as stack:
             if live:  # the recipe gives the credentials, and the limits on what may be called
-                apis = await stack.enter_async_context(
-                    aclosing(Apis(live, Secrets(), self.workspace.mask_key()))
-                )
+                apis = Apis(live, Secrets(), self.workspace.mask_key())
+                stack.push_async_callback(apis.aclose)
                 calls = Live(self.snapshot, apis.executors)
             for gold in self._rows():
                 # An import puts the split before an id that another split has too.
@@ -223,10 +212,7 @@ class Evaluation:
                     prediction = await searcher.with_finds(prediction, gold)
                 row, ratios = score_row(gold, prediction, without)
                 if gold.verification in ("executed", "simulated"):
-                    ratios["execution"] = (
-                        sum(recorded.reproduces(gold, pair) for pair in row.pairs),
-                        len(row.wanted),
-                    )
+                    ratios["execution"] = recorded.reproduced(row)
                 if live:
                     ratios["live_execution"] = await calls.reproduced(row)
                 tally.add(gold, ratios, row.errors)

@@ -32,7 +32,10 @@ class Recorded:
         self._snapshot, self._reads = snapshot, _reading_tools(snapshot)
         self._keys: dict[tuple[str, int], set[str]] = {}
 
-    def reproduces(self, gold: Gold, pair: Pair) -> bool:
+    def reproduced(self, row: Comparison) -> Ratio:
+        return sum(self._reproduces(row.gold, pair) for pair in row.pairs), len(row.wanted)
+
+    def _reproduces(self, gold: Gold, pair: Pair) -> bool:
         if not pair.wrong:
             return True
         tool = self._reads.get(pair.gold.name)

@@ -43,8 +43,7 @@ class Tally:
     def __init__(self) -> None:
         self._ratios = array("d")
         self._members: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        self._errors: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self._rows = 0
+        self._errors: list[list[str]] = []  # by row
 
     def add(self, gold: Gold, ratios: dict[str, Ratio], errors: list[str]) -> None:
         for metric in METRICS:
@@ -53,23 +52,22 @@ class Tally:
         values = "all", gold.language, gold.country, gold.category, gold.shape, gold.appbench_class, level
         for by, value in zip(GROUPINGS, values, strict=True):
             if value:
-                self._members[by, value].append(self._rows)
-                for error in errors:
-                    self._errors[by, value][error] += 1
-        self._rows += 1
+                self._members[by, value].append(len(self._errors))
+        self._errors.append(errors)
 
     def groups(self) -> list[Group]:
         """The first is of all rows."""
-        ratios = np.frombuffer(self._ratios).reshape(self._rows, len(METRICS), 2)
+        ratios = np.frombuffer(self._ratios).reshape(len(self._errors), len(METRICS), 2)
         groups = []
         for by, value in sorted(self._members, key=lambda group: (GROUPINGS.index(group[0]), group[1])):
-            own = ratios[self._members[by, value]]
+            members = self._members[by, value]
+            own = ratios[members]
             rates = {
                 metric: rate(own[:, at, 0], own[:, at, 1])
                 for at, metric in enumerate(METRICS)
                 if own[:, at, 1].any()
             }
-            errors = dict(self._errors[by, value].most_common())
+            errors = dict(Counter(error for row in members for error in self._errors[row]).most_common())
             groups.append(Group(by=by, value=value, rows=len(own), metrics=rates, errors=errors))
         return groups
 

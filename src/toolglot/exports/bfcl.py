@@ -11,6 +11,7 @@ from toolglot.exports.format import (
     parts,
     sole_type,
 )
+from toolglot.lenient_json import mapping
 from toolglot.rows import Row
 
 _TYPES = {"object": "dict", "number": "float"}
@@ -20,9 +21,7 @@ _EMPTY = "an argument is empty, which BFCL takes for one that may be left out"
 
 def convert(row: Row, number: int) -> ExportedRow:
     opening, left_out = one_step(row)
-    offered = [
-        function | {"parameters": _function_schema(function["parameters"])} for function in functions(row)
-    ]
+    offered = [_function(function) for function in functions(row)]
     category = _category(len(row.calls), len(offered))
     # BFCL reads the category and the order from an id, so the row's own goes beside it.
     identity, file = f"{category}_{number}", f"BFCL_v4_{category}.json"
@@ -43,14 +42,15 @@ def _category(calls: int, tools: int) -> str:
     return "parallel" if tools == 1 else "parallel_multiple"
 
 
-def _function_schema(parameters: JsonObject) -> JsonObject:
-    return _schema(parameters) | {"required": parameters.get("required", [])}
+def _function(function: JsonObject) -> JsonObject:
+    parameters = function["parameters"]
+    return function | {"parameters": _schema(parameters) | {"required": parameters.get("required", [])}}
 
 
 def _schema(schema: Json) -> JsonObject:
     """The checker fails on JSON Schema's own type names, and on an array that does not state its items' type."""
     kind = sole_type(schema)
-    converted: JsonObject = (schema if isinstance(schema, dict) else {}) | {"type": _TYPES.get(kind, kind)}
+    converted: JsonObject = mapping(schema) | {"type": _TYPES.get(kind, kind)}
     if kind == "array":
         converted["items"] = _schema(schema.get("items"))
     if "properties" in converted:

@@ -11,10 +11,12 @@ from typing import BinaryIO
 from toolglot.canonical import JsonObject, to_json
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.format import ExportFormat, Inexpressible
-from toolglot.exports.table import FORMATS
+from toolglot.extensions import EXPORT_NAMES, load_extensions
 from toolglot.rows import Row
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.files import UNFINISHED
+
+FORMATS: dict[str, ExportFormat] = load_extensions("exports", EXPORT_NAMES, "FORMAT")
 
 # Lists the files of an export, so that the next one replaces them all, and never a file of the user's.
 _WRITTEN = ".toolglot-export"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Message, calls_in
+from toolglot.lenient_json import mapping
 from toolglot.rows import Row
 
 _FLAT_KEYWORDS = {"type", "description", "default", "enum"}
@@ -24,9 +25,8 @@ class ExportedRow:
 
 @dataclass(frozen=True)
 class ExportFormat:
-    convert: Callable[
-        [Row, int], ExportedRow
-    ]  # takes a row and its number in the export; raises Inexpressible
+    # Takes a row and its number in the export. Raises Inexpressible.
+    convert: Callable[[Row, int], ExportedRow]
     # Takes the dataset's name and the splits that were written, and gives the text of further files.
     describe: Callable[[str, list[str]], dict[str, str]] = lambda name, splits: {}
 
@@ -83,13 +83,15 @@ def sole_type(schema: Json) -> str:
     return types[0] if len(types) == 1 else "any"
 
 
-def flat_parameters(function: JsonObject) -> tuple[dict[str, JsonObject], list[str]]:
-    """For formats without JSON Schema: the parameters, and a note if any says more than they can hold."""
-    schemas = {
-        name: schema if isinstance(schema, dict) else {}
-        for name, schema in function["parameters"]["properties"].items()
-    }
-    return schemas, parts(schema_details=any(schema.keys() - _FLAT_KEYWORDS for schema in schemas.values()))
+def flat_parameters(function: JsonObject) -> dict[str, JsonObject]:
+    """For formats without JSON Schema: each parameter's keywords."""
+    return {name: mapping(schema) for name, schema in function["parameters"]["properties"].items()}
+
+
+def schema_details(row: Row) -> list[str]:
+    """A note if any parameter says more than those formats can hold."""
+    schemas = (schema for function in functions(row) for schema in flat_parameters(function).values())
+    return parts(schema_details=any(schema.keys() - _FLAT_KEYWORDS for schema in schemas))
 
 
 def description_with_choices(schema: JsonObject) -> str:

@@ -12,6 +12,7 @@ from toolglot.exports.format import (
     flat_parameters,
     functions,
     one_step,
+    schema_details,
     sole_type,
 )
 from toolglot.rows import Row
@@ -28,14 +29,13 @@ def convert(row: Row, number: int) -> ExportedRow:
     opening, left_out = one_step(row)
     tools = [_tool(function) for function in functions(row)]
     system = [message["content"] for message in opening if message["role"] == "system"]
-    prompt = "\n\n".join([_INSTRUCTIONS, f"Tools:\n{to_json([tool for tool, _ in tools])}", *system])
+    prompt = "\n\n".join([_INSTRUCTIONS, f"Tools:\n{to_json(tools)}", *system])
     line = {
         "id": row.id,
         "language": row.language,
         "messages": [text_message("system", prompt), *_turns(row, opening)],
     }
-    lost = [part for _, own in tools for part in own]
-    return ExportedRow({f"{row.split}.jsonl": line}, left_out + lost + alternatives(row))
+    return ExportedRow({f"{row.split}.jsonl": line}, left_out + schema_details(row) + alternatives(row))
 
 
 def _turns(row: Row, opening: list[Message]) -> Iterator[Message]:
@@ -61,8 +61,7 @@ def _answer(thought: str, calls: list[Call]) -> Message:
     return text_message("assistant", to_json({"Thought": thought, "Action": f"[{','.join(written)}]"}))
 
 
-def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
-    schemas, left_out = flat_parameters(function)
+def _tool(function: JsonObject) -> JsonObject:
     required = function["parameters"].get("required", ())
     parameters = [
         {
@@ -71,15 +70,14 @@ def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
             "description": description_with_choices(schema),
             "default": schema.get("default", ""),
         }
-        for name, schema in schemas.items()
+        for name, schema in flat_parameters(function).items()
     ]
-    tool = {
+    return {
         "api_name": function["name"],
         "api_description": function.get("description", ""),
         "required_parameters": [parameter for parameter in parameters if parameter["name"] in required],
         "optional_parameters": [parameter for parameter in parameters if parameter["name"] not in required],
     }
-    return tool, left_out
 
 
 FORMAT = ExportFormat(convert)

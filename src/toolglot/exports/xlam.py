@@ -11,6 +11,7 @@ from toolglot.exports.format import (
     functions,
     one_step,
     parts,
+    schema_details,
     sole_type,
 )
 from toolglot.rows import Row
@@ -24,21 +25,17 @@ def convert(row: Row, number: int) -> ExportedRow:
         raise Inexpressible("its answer depends on a system prompt")
     if len(opening) != 1:
         raise Inexpressible("its request takes several turns")
-    tools = [_tool(function) for function in functions(row)]
     line = {
         "id": row.id,
         "query": opening[0]["content"],
-        "tools": to_json([tool for tool, _ in tools]),
+        "tools": to_json([_tool(function) for function in functions(row)]),
         "answers": to_json([{"name": call.name, "arguments": call.arguments} for call in row.calls]),
     }
-    lost = [part for _, own in tools for part in own]
-    return ExportedRow(
-        {f"{row.split}.jsonl": line}, left_out + lost + alternatives(row) + parts(the_thought=row.thought)
-    )
+    left_out += schema_details(row) + alternatives(row) + parts(the_thought=row.thought)
+    return ExportedRow({f"{row.split}.jsonl": line}, left_out)
 
 
-def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
-    schemas, left_out = flat_parameters(function)
+def _tool(function: JsonObject) -> JsonObject:
     required = function["parameters"].get("required", ())
     parameters = {
         name: {
@@ -46,9 +43,9 @@ def _tool(function: JsonObject) -> tuple[JsonObject, list[str]]:
             "type": _python_type(schema) + ("" if name in required else ", optional"),
         }
         | ({"default": schema["default"]} if "default" in schema else {})
-        for name, schema in schemas.items()
+        for name, schema in flat_parameters(function).items()
     }
-    return function | {"parameters": parameters}, left_out
+    return function | {"parameters": parameters}
 
 
 def _python_type(schema: Json) -> str:

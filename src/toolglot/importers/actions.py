@@ -5,12 +5,11 @@ from collections.abc import Collection
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.importers.definitions import literal
-from toolglot.importers.files import unreadable
+from toolglot.importers.files import after_separators, unreadable
 from toolglot.lenient_json import text
 
 # A quote ends a string only where a value can end, since apostrophes often come unescaped.
 _PIECE = re.compile(r"""(['"])(?:\\.|(?!\1\s*(?:[,:)\]}]|$))[^\\])*+\1|[^'"()\[\]{},]+|.""", re.DOTALL)
-_SEPARATOR = re.compile(r"[\s,]*")
 _ARGUMENT = re.compile(r"([^=()]+)=\s*")
 
 
@@ -35,26 +34,20 @@ def _calls(action: str, names: Collection[str]) -> list[tuple[str, JsonObject]]:
         action = action[1:-1]
     known = [re.escape(name) for name in sorted(names, key=len, reverse=True) if "(" in name]
     opening = re.compile(rf"({'|'.join([*known, '[^()]++'])})\s*\(")
-    calls, at = [], _skip(action, 0)
+    calls, at = [], after_separators(action, 0)
     while at < len(action):
         if not (name := opening.match(action, at)):
             raise unreadable(f"the Action has no call at {action[at : at + 40]!r}")
-        arguments, at = {}, _skip(action, name.end())
+        arguments, at = {}, after_separators(action, name.end())
         while not action.startswith(")", at):
             if not (argument := _ARGUMENT.match(action, at)):
                 raise unreadable(f"the Action has no name=value or ')' at {action[at : at + 40]!r}")
             at = _end_of_value(action, argument.end())
             arguments[argument[1].strip().strip("'\"")] = _value(action[argument.end() : at].strip())
-            at = _skip(action, at)
+            at = after_separators(action, at)
         calls.append((name[1].strip(), arguments))
-        at = _skip(action, at + 1)
+        at = after_separators(action, at + 1)
     return calls
-
-
-def _skip(action: str, at: int) -> int:
-    gap = _SEPARATOR.match(action, at)
-    assert gap
-    return gap.end()
 
 
 def _end_of_value(action: str, at: int) -> int:

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Message, text_message
 from toolglot.importers.catalogue import Catalogue
-from toolglot.importers.definitions import object_of, standard_schema
-from toolglot.importers.drafts import Draft, DraftCall
+from toolglot.importers.definitions import standard_object
+from toolglot.importers.drafts import Draft, DraftCall, DraftTurn
 from toolglot.importers.files import (
     Place,
     attempt,
@@ -22,11 +22,10 @@ from toolglot.importers.files import (
     record_texts,
     unreadable,
 )
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.lenient_json import mapping, mappings, text
 from toolglot.pointers import pointer_to
 from toolglot.rejects import Reason, Reject, Rejected
-from toolglot.rows import Row
 from toolglot.tools import Tool
 
 SEARCHER = "ToolSearcher"
@@ -67,7 +66,7 @@ class _Plan(BaseModel):
     apis: list[_Planned]
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
+def read(reading: Reading) -> Outcomes:
     """Level 3 has APIs of its own, some under names that the other levels use for others."""
     folders = dict.fromkeys(folder for file in reading.files for folder in file.parents[:3])
     nearby = [file for folder in folders for file in sorted(folder.glob("apis_*.json"))]
@@ -76,26 +75,21 @@ def read(reading: Reading) -> Iterator[Row | Reject]:
     plans = [file for file in reading.files if file.suffix.lower() != ".jsonl"]
     for drafts in (partial(_dialogues, dialogues), partial(_plans, plans)):
         steps = (step for draft in drafts(Catalogue()) if isinstance(draft, Draft) for step in draft.steps)
-        called = {step.name for step in steps}
+        called = {step.key[1] for step in steps}
         ranked = sorted(definitions, key=lambda tools: -sum(tool.name in called for tool in tools))
         catalogue = Catalogue({tool.name: tool for tools in reversed(ranked) for tool in tools}.values())
         yield from reading.rows(partial(drafts, catalogue), catalogue)
 
 
-def _tools(value: Json) -> list[Tool]:
-    return [
-        Tool(
-            name=api.name,
-            description=api.description,
-            parameters=object_of(
-                {name: standard_schema(one) for name, one in api.input_parameters.items()},
-                api.input_parameters,
-            ),
-            app=api.database_name or api.name,
-        )
-        for api in TypeAdapter(list[_Api]).validate_python(value)
-        if api.name != SEARCHER
-    ]
+def _tools(value: Json) -> Iterator[Tool]:
+    for api in TypeAdapter(list[_Api]).validate_python(value):
+        if api.name != SEARCHER:
+            yield Tool(
+                name=api.name,
+                description=api.description,
+                parameters=standard_object(api.input_parameters, required=api.input_parameters),
+                app=api.database_name or api.name,
+            )
 
 
 def _dialogues(files: list[Path], catalogue: Catalogue) -> Iterator[Draft | Reject]:
@@ -126,22 +120,20 @@ def _turn(written: str) -> Message | _Called:
 
 
 def _plans(files: list[Path], catalogue: Catalogue) -> Iterator[Draft | Reject]:
-    def draft(place: Place, record: JsonObject) -> Draft:
-        plan = _Plan.model_validate(record)
-        request, reply = (
-            text_message("user", plan.requirement.strip()),
-            text_message("assistant", plan.response),
-        )
-        return replace(_draft(catalogue, place, [request, *plan.apis, reply]), shape="plan")
+    return each_record(files, partial(_plan, catalogue))
 
-    return each_record(files, draft)
+
+def _plan(catalogue: Catalogue, place: Place, record: JsonObject) -> Draft:
+    plan = _Plan.model_validate(record)
+    request, reply = text_message("user", plan.requirement.strip()), text_message("assistant", plan.response)
+    return replace(_draft(catalogue, place, [request, *plan.apis, reply]), shape="plan")
 
 
 def _draft(catalogue: Catalogue, place: Place, given: list[Message | _Called]) -> Draft:
     called = [turn.api_name for turn in given if isinstance(turn, _Called)]
     if not called:
         raise Rejected(Reason.FILTERED, "the dialogue has no call")
-    turns: list[Message | list[DraftCall]] = []
+    turns: list[DraftTurn] = []
     heard, number, offered, found = "", 0, [], set()
     returned: dict[str, tuple[int, str]] = {}
     for turn in given:
@@ -154,7 +146,7 @@ def _draft(catalogue: Catalogue, place: Place, given: list[Message | _Called]) -
         if turn.api_name == SEARCHER:
             keys = [catalogue.key_of(name := text(api.get("name")), name) for api in mappings(result)]
             known = [key for key in keys if key in catalogue.written or key[1] in called]
-            turns.append([DraftCall(*key, turn.arguments, found=known)])
+            turns.append([DraftCall(key, turn.arguments, found=known)])
             found.update(known)
         else:
             arguments = catalogue.typed(key, turn.arguments)
@@ -163,7 +155,7 @@ def _draft(catalogue: Catalogue, place: Place, given: list[Message | _Called]) -
                 for name, value in arguments.items()
                 if isinstance(value, str) and value in returned and value not in heard
             }
-            turns.append([DraftCall(*key, arguments, result, taken)])
+            turns.append([DraftCall(key, arguments, result, taken)])
             returned |= {value: (number, pointer) for pointer, value in _strings(result, "")}
             offered += [] if key in found else [key]
         number += 1

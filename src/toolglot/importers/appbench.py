@@ -9,13 +9,11 @@ from pydantic import BaseModel, TypeAdapter
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Message, text_message
 from toolglot.importers.catalogue import Catalogue
-from toolglot.importers.definitions import object_of, standard_schema
-from toolglot.importers.drafts import Draft, DraftCall, in_turns
-from toolglot.importers.files import Place, definitions_in, each_record, unreadable
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.definitions import standard_object
+from toolglot.importers.drafts import Draft, DraftCall, DraftTurn, in_turns
+from toolglot.importers.files import Place, each_record, unreadable
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.prompts import Prompts
-from toolglot.rejects import Reject
-from toolglot.rows import Row
 from toolglot.tools import Tool
 
 _REFERENCE = re.compile(r"[(,]\s*#(\w+)=(\w+)(?=\s*[,)])")
@@ -45,37 +43,29 @@ class _Record(BaseModel):
     output: _Output
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
-    files = reading.tool_files_or("apps.json")
-    catalogue = Catalogue(tool for file in files for tool in definitions_in(file, _tools))
+def read(reading: Reading) -> Outcomes:
+    catalogue = Catalogue(reading.defined_tools("apps.json", _tools))
     draft = partial(_draft, catalogue, Prompts().render("imports/appbench"))
     return reading.rows(lambda: each_record(reading.files, draft), catalogue)
 
 
-def _tools(apps: Json) -> list[Tool]:
-    tools = []
+def _tools(apps: Json) -> Iterator[Tool]:
     for app, about in TypeAdapter(dict[str, _App]).validate_python(apps).items():
         for name, api in about.APIs.items():
             required = _properties(about.base_required_arguments | api.additional_required_arguments)
-            parameters = object_of(required | _properties(api.optional_arguments), required)
-            tools.append(
-                Tool(
-                    name=name,
-                    description=f"{app}: {api.desc}",
-                    parameters=parameters,
-                    app=app,
-                    app_description=about.desc,
-                )
+            yield Tool(
+                name=name,
+                description=f"{app}: {api.desc}",
+                parameters=standard_object(required | _properties(api.optional_arguments), required),
+                app=app,
+                app_description=about.desc,
             )
-    return tools
 
 
 def _properties(described: dict[str, str]) -> JsonObject:
     """The keys are written `name (type)`."""
     parts = [(*written.partition("(")[::2], about) for written, about in described.items()]
-    return {
-        name.strip(): standard_schema({"type": kind, "description": about}) for name, kind, about in parts
-    }
+    return {name.strip(): {"type": kind, "description": about} for name, kind, about in parts}
 
 
 def _draft(catalogue: Catalogue, opening: list[Message], place: Place, raw: JsonObject) -> Draft:
@@ -95,8 +85,8 @@ def _draft(catalogue: Catalogue, opening: list[Message], place: Place, raw: Json
                 if result.setdefault(field, value) == value:
                     taken[argument] = producers[field], f"/{field}"
         producers |= dict.fromkeys(fields, len(steps))
-        steps.append(DraftCall(app, name, arguments, result={}, taken=taken))
-    turns: list[Message | list[DraftCall]] = [*opening, text_message("user", record.input), *in_turns(steps)]
+        steps.append(DraftCall((app, name), arguments, result={}, taken=taken))
+    turns: list[DraftTurn] = [*opening, text_message("user", record.input), *in_turns(steps)]
     return Draft(place, turns, has_results=any(step.taken for step in steps))
 
 

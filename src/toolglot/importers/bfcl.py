@@ -14,7 +14,7 @@ from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.definitions import function_tools
 from toolglot.importers.drafts import Draft, DraftCall
 from toolglot.importers.files import Place, each_record, unreadable
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.lenient_json import listed, text
 from toolglot.rejects import Reason, Reject, Rejected
 from toolglot.rows import Row
@@ -38,7 +38,7 @@ class _Answer(BaseModel):
     ground_truth: list[dict[str, JsonObject]]
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
+def read(reading: Reading) -> Outcomes:
     beside = map(_answers_beside, reading.files)
     files = list(dict.fromkeys([*reading.files, *(file for file in beside if file.is_file())]))
     answers: defaultdict[str, dict[Path, JsonObject]] = defaultdict(dict)
@@ -100,7 +100,7 @@ def _step(catalogue: Catalogue, name: str, given: JsonObject) -> DraftCall:
             arguments[argument] = ""
         if others := [value for value in values if value is not chosen]:
             accepted[argument] = others
-    return DraftCall(*key, arguments, accepted=accepted)
+    return DraftCall(key, arguments, accepted=accepted)
 
 
 def _alternatives(written: Json) -> list[Json]:

@@ -22,6 +22,7 @@ class Catalogue:
         """By default, tools are inferred only where none is defined."""
         self.written = {(tool.app, tool.name): tool for tool in defined}
         self.mended: set[str] = set()
+        self.listed: set[str] = set()  # the names of those that rows have put in `Reading.tools`
         self._infers = not self.written if infers is None else infers
         self._defined = set(self.written)
         self._domains: defaultdict[str, set[Key]] = defaultdict(set)
@@ -42,8 +43,9 @@ class Catalogue:
             if step.found is not None:
                 continue
             if step.key not in self.written and self._infers:
+                app, name = step.key
                 self.written[step.key] = Tool(
-                    name=step.name, description=_in_words(step.name), parameters=object_of({}), app=step.app
+                    name=name, description=_in_words(name), parameters=object_of({}), app=app
                 )
             if step.key in self.written:
                 self._domains[draft.domain].add(step.key)

@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from toolglot.canonical import Json, JsonObject, to_json
@@ -31,10 +31,12 @@ def standard_schema(node: Json) -> JsonObject:
         is_of_items = "array" in kinds and not isinstance(choices[0], list)
         (schema["items"] if is_of_items else schema)["enum"] = choices
     if properties := mapping(node.get("properties")):
-        schema |= object_of(
-            {name: standard_schema(one) for name, one in properties.items()}, texts(node.get("required"))
-        )
+        schema |= standard_object(properties, texts(node.get("required")))
     return schema
+
+
+def standard_object(properties: JsonObject, required: Iterable[str]) -> JsonObject:
+    return object_of({name: standard_schema(one) for name, one in properties.items()}, required)
 
 
 def object_of(properties: JsonObject, required: Iterable[str] = ()) -> JsonObject:
@@ -45,22 +47,18 @@ def object_of(properties: JsonObject, required: Iterable[str] = ()) -> JsonObjec
     }
 
 
-def function_tools(value: Json) -> list[Tool]:
+def function_tools(value: Json) -> Iterator[Tool]:
     """A list of functions, as OpenAI and BFCL write them. The part of a name before a dot is its app."""
-    tools = []
     for function in functions_in(value):
         if not (name := text(function.get("name"))):
             raise unreadable("a function has no name")
         schema = standard_schema(schema_in(function))
-        tools.append(
-            Tool(
-                name=name,
-                description=text(function.get("description")),
-                parameters=object_of(schema.get("properties", {}), schema.get("required", ())),
-                app=name.partition(".")[0],
-            )
+        yield Tool(
+            name=name,
+            description=text(function.get("description")),
+            parameters=object_of(schema.get("properties", {}), schema.get("required", ())),
+            app=name.partition(".")[0],
         )
-    return tools
 
 
 def literal(written: str) -> Json:

@@ -12,8 +12,7 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class DraftCall:
-    app: str
-    name: str
+    key: Key
     arguments: JsonObject
     result: Json = None
     # By argument: the number of an earlier step of the row, and a JSON Pointer into its result.
@@ -22,15 +21,14 @@ class DraftCall:
     found: list[Key] | None = None  # what it finds, if it is a tool search
     is_next: bool = False  # whether it must come after the step before it
 
-    @property
-    def key(self) -> Key:
-        return self.app, self.name
+
+DraftTurn = Message | list[DraftCall]  # a message, or the calls of one turn
 
 
 @dataclass(frozen=True)
 class Draft:
     place: Place
-    turns: list[Message | list[DraftCall]]  # a message, or the calls of one turn
+    turns: list[DraftTurn]
     id: str | None = None
     has_results: bool = False
     offered: list[Key] | None = None  # None: all tools that the rows of its domain call

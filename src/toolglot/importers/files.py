@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -15,12 +15,13 @@ from toolglot.errors import ToolglotError
 from toolglot.languages.tags import normal_tag
 from toolglot.rejects import Reason, Reject, Rejected
 from toolglot.sources.parsing import MAX_NESTING, parse
+from toolglot.tools import Tool
 
 T = TypeVar("T")
 
 SPLITS = ("train", "dev", "valid", "validation", "eval", "test")
 _OPENS_ONE_VALUE = re.compile(r"\s*(\[\s*(\{|\]?\s*$)|\{\s*$)")
-_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+_SEPARATORS = re.compile(r"[\s,]*")
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,8 @@ def _values(file: Path, first_line: int, text: str) -> Iterator[tuple[int, str]]
     decoder, is_list = json.JSONDecoder(strict=False), text.startswith("[")
     line, start, end = first_line, 0, int(is_list)
     while True:
-        gap = _BETWEEN_RECORDS.match(text, end)
-        assert gap
-        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        following = after_separators(text, end)
+        line, start = line + text.count("\n", start, following), following
         if start == len(text) - is_list and (not is_list or text[start] == "]"):
             return
         try:
@@ -94,6 +94,12 @@ def _values(file: Path, first_line: int, text: str) -> Iterator[tuple[int, str]]
                 f"{file}:{line}: the JSON is nested too deeply, or a number too long"
             ) from None
         yield line, text[start:end]
+
+
+def after_separators(text: str, at: int) -> int:
+    gap = _SEPARATORS.match(text, at)
+    assert gap
+    return gap.end()
 
 
 def decode(text: str) -> Json:
@@ -120,13 +126,13 @@ def each_record(files: list[Path], step: Callable[[Place, JsonObject], T]) -> It
             yield attempt(place, read, place, text)
 
 
-def definitions_in(file: Path, read: Callable[[Json], T]) -> T:
+def definitions_in(file: Path, read: Callable[[Json], Iterable[Tool]]) -> list[Tool]:
     """What `read` makes of a file of tool definitions. No row can do without it, so a fault stops the import."""
     try:
         value = parse("".join(text for _, text in lines(file)))
     except ValueError as error:
         raise ToolglotError(f"{file}: {error}") from None
-    if isinstance(found := attempt(Place(file, 1, 0), read, value), Reject):
+    if isinstance(found := attempt(Place(file, 1, 0), lambda: list(read(value))), Reject):
         raise ToolglotError(
             f"{file} does not define tools as this format does: {found.detail.partition(': ')[2]}"
         )

@@ -7,21 +7,27 @@ from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
+from toolglot.concurrency import all_finished
+from toolglot.conversation import call_message, text_message
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.importers.reading import Reading
 from toolglot.importers.table import FORMATS, convert, start_reading
-from toolglot.importers.wording import worded
+from toolglot.languages.tags import language_name
+from toolglot.models.model import Model
 from toolglot.models.openai_client import key_of
 from toolglot.models.standalone import standalone_model
 from toolglot.phrases import join_names
 from toolglot.recipes.recipe import DATASET_NAME, DATASET_NAME_RULE
 from toolglot.recipes.roles import Role
 from toolglot.records import Record
-from toolglot.rejects import Reject
+from toolglot.rejects import Reject, Rejected
 from toolglot.reports import StageReport
 from toolglot.rows import Row
 from toolglot.runs.recorder import NewSnapshot, RunRecorder
 from toolglot.runs.run import Run
+from toolglot.shapes.assembly import reassembled
 from toolglot.snapshots.manifest import ListedTool, Provenance
 from toolglot.snapshots.snapshot import check_name_is_own
 from toolglot.snapshots.writing import Contents, add_version
@@ -71,12 +77,13 @@ def run_import(asked: Import, recorder: RunRecorder) -> None:
     try:
         with recorder.stage("collect"), ExitStack() as stack:
             outcomes = convert(reading)
+            pieces = iter(lambda: list(islice(outcomes, _ROWS_PER_PIECE)), [])
             if asked.writer:
                 writer = standalone_model("writer", asked.writer, workspace, recorder.run.id, "collect")
                 model, loop, ledger = stack.enter_context(writer)
                 stack.callback(lambda: recorder.update(spending=ledger.spending()))
-                outcomes = worded(outcomes, model, loop)
-            recorder.report(_collect(outcomes, folder))
+                pieces = (loop.run(all_finished(_worded(one, model) for one in piece)) for piece in pieces)
+            recorder.report(_collect(pieces, folder))
         recorder.note(reading.warnings())
         with recorder.stage("snapshot"):
             recorder.add_snapshot(_snapshot(asked, reading, folder, recorder.run))
@@ -84,9 +91,27 @@ def run_import(asked: Import, recorder: RunRecorder) -> None:
         remove(folder)
 
 
-def _collect(outcomes: Iterator[Row | Reject], folder: Path) -> StageReport:
+class _Worded(BaseModel):
+    request: str = Field(min_length=1)
+
+
+async def _worded(row: Row | Reject, writer: Model) -> Row | Reject:
+    """A dialogue as one request, worded by a model from its calls, as in API-BLEND."""
+    if isinstance(row, Reject):
+        return row
+    purposes = {tool["function"]["name"]: tool["function"]["description"] for tool in row.tools}
+    wanted = [{"purpose": purposes[call.name], "arguments": call.arguments} for call in row.calls]
+    values = {"language": language_name(row.language), "facts": {"wanted": wanted}}
+    try:
+        request = (await writer.ask_json("imports/request", values, _Worded)).request
+    except Rejected as rejected:
+        return Reject(id=row.id, reason=rejected.reason, detail=rejected.detail, query=row.query)
+    return reassembled(row, query=request, messages=[text_message("user", request), call_message(row.calls)])
+
+
+def _collect(pieces: Iterator[list[Row | Reject]], folder: Path) -> StageReport:
     kept, reasons, first = 0, Counter[str](), ""
-    for number, piece in enumerate(iter(lambda: list(islice(outcomes, _ROWS_PER_PIECE)), [])):
+    for number, piece in enumerate(pieces):
         rows = [outcome for outcome in piece if isinstance(outcome, Row)]
         rejects = [outcome for outcome in piece if isinstance(outcome, Reject)]
         write_records(folder / f"{number:08}.rows", rows, Row)

@@ -12,10 +12,9 @@ from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.clauses import Splitter, Unit
 from toolglot.importers.drafts import Draft, DraftCall, free_slot
 from toolglot.importers.files import Place, attempt, lines, unreadable
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.languages.words import UNSPACED
 from toolglot.rejects import Reject
-from toolglot.rows import Row
 from toolglot.sources.names import argument_name
 
 _COMMENT = re.compile(r"#\s*([\w-]+)(?:\s+=|:)(.*)")
@@ -32,7 +31,7 @@ class _Sentence:
     intents: list[str]
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
+def read(reading: Reading) -> Outcomes:
     catalogue, splitter = reading.given_functions(), Splitter()
     for sentence in _sentences(reading.files):
         if isinstance(sentence, _Sentence):
@@ -115,7 +114,7 @@ def _draft(sentence: _Sentence, splitter: Splitter, catalogue: Catalogue) -> Dra
         for unit in clause:
             if unit.slot:
                 arguments[free_slot(argument_name(unit.slot, "slot", ()), arguments)] = unit.text
-        steps.append(DraftCall(*catalogue.key_of(intent, intent.partition("/")[0]), arguments))
+        steps.append(DraftCall(catalogue.key_of(intent, intent.partition("/")[0]), arguments))
     return Draft(sentence.place, [text_message("user", sentence.text), steps])
 
 

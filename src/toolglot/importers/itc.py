@@ -1,24 +1,22 @@
 """International Tool Calling: tools in the system prompt, and `Thought` / `Action` answers."""
 
 import re
-from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
 from langdetect import PROFILES_DIRECTORY, DetectorFactory, LangDetectException
 
 from toolglot.canonical import Json, JsonObject
-from toolglot.conversation import Message, text_message
+from toolglot.conversation import text_message
 from toolglot.importers.actions import read_answer
 from toolglot.importers.catalogue import Catalogue
-from toolglot.importers.definitions import literal, object_of, standard_schema
-from toolglot.importers.drafts import Draft, DraftCall
+from toolglot.importers.definitions import literal, standard_object
+from toolglot.importers.drafts import Draft, DraftCall, DraftTurn
 from toolglot.importers.files import Place, each_record, unreadable
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.languages.detection import is_language
 from toolglot.languages.tags import base_language, normal_tag
 from toolglot.lenient_json import mappings, text
-from toolglot.rejects import Reject
 from toolglot.rows import Row
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.flat_records import labels_of
@@ -30,7 +28,7 @@ _STRING_OR_BRACKET = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|[\[\
 _MOST_LISTS = 20  # a prompt may show other lists, as examples, before its tools
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
+def read(reading: Reading) -> Outcomes:
     return each_record(reading.files, partial(_row, reading))
 
 
@@ -38,9 +36,7 @@ def _row(reading: Reading, place: Place, record: JsonObject) -> Row:
     messages = _messages(record)
     tools, rest = _tools(text(messages[0][1]) if messages else "")
     catalogue = Catalogue(tools, infers=False)
-    turns: list[Message | list[DraftCall]] = (
-        [text_message("system", facts)] if (facts := _facts(rest)) else []
-    )
+    turns: list[DraftTurn] = [text_message("system", facts)] if (facts := _facts(rest)) else []
     thought = ""
     for role, content in messages[1:]:
         if role == "user":
@@ -48,7 +44,7 @@ def _row(reading: Reading, place: Place, record: JsonObject) -> Row:
         elif role == "assistant":
             thought, calls = read_answer(content, [tool.name for tool in tools])
             keys = [(catalogue.key_of(name, name), arguments) for name, arguments in calls]
-            steps = [DraftCall(*key, catalogue.typed(key, arguments)) for key, arguments in keys]
+            steps = [DraftCall(key, catalogue.typed(key, arguments)) for key, arguments in keys]
             turns.append(steps or text_message("assistant", thought))
         else:
             raise unreadable(f"it has a turn of the role '{role:.40}'")
@@ -113,9 +109,7 @@ def _bracketed(prompt: str, start: int) -> str:
 def _tool(record: JsonObject) -> Tool:
     required, optional = (mappings(record.get(f"{kind}_parameters")) for kind in ("required", "optional"))
     # What ITC calls a default is only a sample value.
-    properties = {
-        text(one.get("name")): standard_schema(one | {"default": None}) for one in (*required, *optional)
-    }
+    properties = {text(one.get("name")): one | {"default": None} for one in (*required, *optional)}
     needed = [
         name
         for one in required
@@ -124,7 +118,7 @@ def _tool(record: JsonObject) -> Tool:
     return Tool(
         name=text(record["api_name"]),
         description=text(record.get("api_description")),
-        parameters=object_of(properties, dict.fromkeys(needed)),
+        parameters=standard_object(properties, dict.fromkeys(needed)),
         **labels_of(record),
     )
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolglot.arguments import fault_in, without_unset
-from toolglot.canonical import digest, well_formed
-from toolglot.conversation import Call, Dependency, Message, call_id, call_message, result_message
+from toolglot.canonical import Json, digest, well_formed
+from toolglot.conversation import Call, Dependency, Message, call_id, call_message, result_message, user_texts
 from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.definitions import function_tools
 from toolglot.importers.drafts import Draft, DraftCall
@@ -21,6 +21,8 @@ from toolglot.sources.labels import category_named
 from toolglot.tools import GLOBAL, OTHER, SEARCH_TOOL, Tool, search_result
 
 _QUERIES_CHECKED = 20
+
+Outcomes = Iterator[Row | Reject]
 
 
 @dataclass
@@ -40,32 +42,23 @@ class Reading:
     def given_functions(self) -> Catalogue:
         return Catalogue(tool for file in self.tool_files for tool in definitions_in(file, function_tools))
 
-    def tool_files_or(self, name: str) -> list[Path]:
-        """The files that the user gave, or else those of this name beside the data."""
+    def defined_tools(self, name: str, read: Callable[[Json], Iterable[Tool]]) -> list[Tool]:
+        """From the files that the user gave, or else from those of this name beside the data."""
         beside = dict.fromkeys(file.with_name(name) for file in self.files)
-        return self.tool_files or [file for file in beside if file.is_file()]
+        files = self.tool_files or [file for file in beside if file.is_file()]
+        return [tool for file in files for tool in definitions_in(file, read)]
 
-    def rows(
-        self, drafts: Callable[[], Iterable[Draft | Reject]], catalogue: Catalogue
-    ) -> Iterator[Row | Reject]:
+    def rows(self, drafts: Callable[[], Iterable[Draft | Reject]], catalogue: Catalogue) -> Outcomes:
         """The drafts are read twice, since a tool is known only once all its calls have been seen."""
         for draft in drafts():
             if isinstance(draft, Draft):
                 catalogue.learn(draft)
         self.mended |= catalogue.mended
-        listed: set[str] = set()
         for draft in drafts():
-            yield (
-                attempt(draft.place, self.row, draft, catalogue, listed)
-                if isinstance(draft, Draft)
-                else draft
-            )
+            yield draft if isinstance(draft, Reject) else attempt(draft.place, self.row, draft, catalogue)
 
-    def row(self, draft: Draft, catalogue: Catalogue, listed: set[str] | None = None) -> Row:
-        """`listed` holds the names of the catalogue's tools that earlier rows have put in `tools`."""
-        spoken = [
-            turn["content"] for turn in draft.turns if isinstance(turn, dict) and turn["role"] == "user"
-        ]
+    def row(self, draft: Draft, catalogue: Catalogue) -> Row:
+        spoken = user_texts([turn for turn in draft.turns if isinstance(turn, dict)])
         if not any(map(str.strip, spoken)):
             raise unreadable("the user says nothing")
         row, file = self._free_id(draft), draft.place.file
@@ -73,10 +66,9 @@ class Reading:
         calls = [_call(row, number, step, catalogue) for number, step in enumerate(draft.steps)]
         found = [catalogue[key] for step in draft.steps for key in step.found or ()]
         self._ids[row] = file
-        listed = set() if listed is None else listed
         for tool in (*offered, *found):
-            if tool.name not in listed:
-                listed.add(tool.name)
+            if tool.name not in catalogue.listed:
+                catalogue.listed.add(tool.name)
                 self.tools.setdefault(digest(tool.app, tool.definition), tool)
         if any(call.is_search for call in calls):
             offered = [SEARCH_TOOL, *offered]
@@ -136,7 +128,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class ImportFormat:
-    read: Callable[[Reading], Iterator[Row | Reject]]
+    read: Callable[[Reading], Outcomes]
     credit: str
     endings: tuple[str, ...] = (".json", ".jsonl")
     takes_tools: bool = True

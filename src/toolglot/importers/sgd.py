@@ -10,12 +10,11 @@ from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Message, text_message
 from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.definitions import object_of
-from toolglot.importers.drafts import Draft, DraftCall, Key
-from toolglot.importers.files import Place, definitions_in, each_record
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.drafts import Draft, DraftCall, DraftTurn, Key
+from toolglot.importers.files import Place, each_record
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.prompts import Prompts
-from toolglot.rejects import Reason, Reject, Rejected
-from toolglot.rows import Row
+from toolglot.rejects import Reason, Rejected
 from toolglot.tools import Tool
 
 _ANY_VALUE = "dontcare"
@@ -64,17 +63,15 @@ class _Dialogue(BaseModel):
     turns: list[_Turn]
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
-    files = reading.tool_files_or("schema.json")
-    defined = {(tool.app, tool.name): tool for file in files for tool in definitions_in(file, _tools)}
+def read(reading: Reading) -> Outcomes:
+    defined = {(tool.app, tool.name): tool for tool in reading.defined_tools("schema.json", _tools)}
     # MultiWOZ's dialogues use intents that its schema lacks.
     catalogue = Catalogue(defined.values(), infers=True)
     draft = partial(_draft, defined, Prompts().render("imports/dialogue"))
     return reading.rows(lambda: each_record(reading.files, draft), catalogue)
 
 
-def _tools(schema: Json) -> list[Tool]:
-    tools = []
+def _tools(schema: Json) -> Iterator[Tool]:
     for service in TypeAdapter(list[_Service]).validate_python(schema):
         slots = {slot.name: slot for slot in service.slots}
         for intent in service.intents:
@@ -83,16 +80,13 @@ def _tools(schema: Json) -> list[Tool]:
                 name: _parameter(slots.get(name, _Slot(name=name)), default)
                 for name, default in defaults.items()
             }
-            tools.append(
-                Tool(
-                    name=intent.name,
-                    description=intent.description,
-                    parameters=object_of(properties, intent.required_slots),
-                    app=service.service_name,
-                    app_description=service.description,
-                )
+            yield Tool(
+                name=intent.name,
+                description=intent.description,
+                parameters=object_of(properties, intent.required_slots),
+                app=service.service_name,
+                app_description=service.description,
             )
-    return tools
 
 
 def _parameter(slot: _Slot, default: str) -> JsonObject:
@@ -119,24 +113,21 @@ def _draft(defined: dict[Key, Tool], opening: list[Message], place: Place, recor
     ]
     services = {*dialogue.services, *(app for app, _ in steps)}
     offered = sorted({*steps, *(key for key in defined if key[0] in services)})
-    turns: list[Message | list[DraftCall]] = [*opening, *spoken, list(steps.values())]
+    turns: list[DraftTurn] = [*opening, *spoken, list(steps.values())]
     return Draft(place, turns, dialogue.dialogue_id, offered=offered)
 
 
 def _step(defined: dict[Key, Tool], service: str, state: _State) -> DraftCall:
     """A state also holds the slots of the service's other intents, and each spelling of a value."""
-    tool = defined.get((service, state.active_intent))
+    key = service, state.active_intent
+    tool = defined.get(key)
     slots = {
         name: values
         for name, values in state.slot_values.items()
         if values and values != [_ANY_VALUE] and (tool is None or name in tool.parameters["properties"])
     }
-    return DraftCall(
-        service,
-        state.active_intent,
-        {name: values[0] for name, values in slots.items()},
-        accepted={name: values[1:] for name, values in slots.items() if values[1:]},
-    )
+    accepted = {name: values[1:] for name, values in slots.items() if values[1:]}
+    return DraftCall(key, {name: values[0] for name, values in slots.items()}, accepted=accepted)
 
 
 FORMAT = ImportFormat(read, "the format of Schema-Guided Dialogue and MultiWOZ 2.2", may_be_worded=True)

@@ -1,16 +1,14 @@
 """Every format that can be imported, and the conversion of files in one of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 
 from toolglot.errors import UsageError
 from toolglot.extensions import IMPORT_NAMES, load_extensions
 from toolglot.importers.files import SPLITS, split_of
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.languages.tags import normal_tag
-from toolglot.rejects import Reject
-from toolglot.rows import Row
 
 # What lies beside the rows in a dataset's folder.
 _NOT_ROWS = (
@@ -54,7 +52,7 @@ def start_reading(
         raise UsageError(str(error)) from None
 
 
-def convert(reading: Reading) -> Iterator[Row | Reject]:
+def convert(reading: Reading) -> Outcomes:
     """One outcome for each record of the files, in their order."""
     return FORMATS[reading.format].read(reading)
 

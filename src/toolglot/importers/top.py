@@ -10,9 +10,8 @@ from toolglot.errors import ToolglotError
 from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.drafts import Draft, DraftCall, free_slot, in_turns
 from toolglot.importers.files import Place, attempt, lines, unreadable
-from toolglot.importers.reading import ImportFormat, Reading
+from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.rejects import Reason, Reject, Rejected
-from toolglot.rows import Row
 from toolglot.sources.parsing import MAX_NESTING
 
 _APP = "assistant"
@@ -37,7 +36,7 @@ class _Node:
     inner: int | None = None  # the step that fills this slot
 
 
-def read(reading: Reading) -> Iterator[Row | Reject]:
+def read(reading: Reading) -> Outcomes:
     catalogue = reading.given_functions()
     return reading.rows(
         lambda: (draft for file in reading.files for draft in _drafts(file, reading.language, catalogue)),
@@ -98,7 +97,7 @@ def _steps(parse: str, catalogue: Catalogue) -> list[DraftCall]:
             if node.kind == "IN":
                 if stack:
                     stack[-1].inner = len(steps)
-                steps.append(DraftCall(*catalogue.key_of(node.label, _APP), node.arguments, {}, node.taken))
+                steps.append(DraftCall(catalogue.key_of(node.label, _APP), node.arguments, {}, node.taken))
                 continue
             argument = free_slot(node.label, stack[-1].arguments)
             stack[-1].arguments[argument] = value
