@@ -10,8 +10,7 @@ from pathlib import Path
 from toolglot.evaluation.evaluating import Evaluation
 from toolglot.importers.importing import Import, run_import
 from toolglot.recipes.roles import Role
-from toolglot.runs.recorder import RunRecorder
-from toolglot.runs.run import Run
+from toolglot.runs.run import Run, RunRecorder
 from toolglot.snapshots.snapshot import open_snapshot
 from toolglot.storage.workspace import Workspace
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from prefect.artifacts import create_table_artifact
 
-from toolglot.rejects import Reject
 from toolglot.runs.run import Run
 from toolglot.snapshots.samples import sample_rows
 from toolglot.snapshots.snapshot import open_snapshot
@@ -40,20 +39,12 @@ def _rejects(run: Run) -> Table:
 def _verdicts(run: Run) -> Table:
     """The tools with a problem come first."""
     workspace = Workspace(run.workspace)
-
-    def unusable(reject: Reject) -> dict[str, Any]:
-        return {"tool": reject.id, "verdict": str(reject.reason), "used": False, "evidence": reject.detail}
-
     for shard in run.shards_of("probe"):
-        yield from map(unusable, shard.rejects(workspace))
+        for reject in shard.rejects(workspace):
+            yield {"tool": reject.id, "verdict": str(reject.reason), "used": False, "evidence": reject.detail}
         probes = [usable["probe"] for usable in read_dicts(shard.path(workspace), ["probe"])]
-        for probe in sorted(probes, key=lambda probe: (probe["verdict"] == "alive", not probe["drifted"])):
-            yield {
-                "tool": probe["tool"],
-                "verdict": probe["verdict"],
-                "used": True,
-                "evidence": probe["evidence"],
-            }
+        for one in sorted(probes, key=lambda probe: (probe["verdict"] == "alive", not probe["drifted"])):
+            yield {"tool": one["tool"], "verdict": one["verdict"], "used": True, "evidence": one["evidence"]}
 
 
 def _samples(run: Run) -> Table:

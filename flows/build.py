@@ -12,9 +12,8 @@ from toolglot.errors import BudgetReached, Dropped, ToolglotError
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, cover_missed_runs, name_flow_run
 from toolglot.flows.pipeline import Pipeline
-from toolglot.runs.recorder import RunRecorder
 from toolglot.runs.request import BuildRequest
-from toolglot.runs.run import Run, RunFailed, runs_in
+from toolglot.runs.run import Run, RunFailed, RunRecorder, runs_in
 from toolglot.runs.webhook import notify
 from toolglot.stages import Stage
 from toolglot.storage.failures import explain

@@ -1,21 +1,22 @@
-"""Handing shards to Prefect: enough at once to keep every endpoint full, and none that is done already."""
+"""Handing shards to threads or Dask workers: enough to keep every endpoint full, and none that is done."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
 from toolglot.canonical import Json
-from toolglot.errors import Stopped
-from toolglot.flows.clusters import cluster_for
-from toolglot.runs.fingerprints import fingerprint
-from toolglot.runs.job import Job
-from toolglot.runs.runtime import runtime_for
+from toolglot.errors import Stopped, ToolglotError, UsageError
+from toolglot.recipes.recipe import Dask
+from toolglot.runs.job import Job, fingerprint
+from toolglot.runs.runtime import close_runtime, runtime_for, stop_runtime
 from toolglot.runs.shards import Shard, Slice, finished_shard
 from toolglot.stages import ROW_STAGES, Stage
 
@@ -23,6 +24,50 @@ T = TypeVar("T")
 
 ROWS_PER_SHARD = 250
 _MOST_SHARDS = 24  # in flight per stage; each holds a thread
+
+
+_JOINING_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Cluster:
+    runner: TaskRunner[Any]
+    processes: int
+    stop: Callable[[], None]  # have every process send nothing more
+
+
+@contextmanager
+def cluster_for(settings: Dask | None, run: str, threads: int) -> Iterator[Cluster]:
+    if settings is None:
+        local: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=threads)
+        with local:
+            yield Cluster(local, 1, lambda: stop_runtime(run))
+        return
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ImportError:
+        raise UsageError("[dask] needs the dask extra: pip install '.[dask]'") from None
+    own = {
+        "n_workers": settings.workers,
+        "threads_per_worker": threads,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with DaskTaskRunner(address=settings.address, cluster_kwargs=None if settings.address else own) as runner:
+        try:
+            client = runner.client
+            client.wait_for_workers(settings.workers, timeout=_JOINING_SECONDS)
+        except OSError as error:
+            raise ToolglotError(f"the Dask cluster is not ready: {error}") from None
+
+        def everywhere(action: Callable[[str], None]) -> None:
+            with suppress(OSError):  # a worker that has died has stopped too
+                client.run(action, run, on_error="ignore")
+
+        try:
+            yield Cluster(runner, len(client.nthreads()), lambda: everywhere(stop_runtime))
+        finally:
+            everywhere(close_runtime)
 
 
 class _Window:

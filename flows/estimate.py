@@ -13,8 +13,7 @@ from toolglot.models.backends import unsent
 from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS, count_tokens
 from toolglot.planning.draws import Cell, Draw, next_round
 from toolglot.planning.toolbox import UsableTool
-from toolglot.records import Record
-from toolglot.rejects import NotCached, Reject, Rejected
+from toolglot.records import NotCached, Record, Reject, Rejected
 from toolglot.runs.job import Job
 from toolglot.runs.planner import Planner
 from toolglot.runs.preflight import check_ready, roles_of
@@ -88,6 +87,7 @@ class _Estimator:
                 await runtime.models.get(role, stage).backend.prove(stage)
                 self._add(stage, role, _QUERY_TOKENS, requests=len(asked))
         spending = [self._priced(*key, *usage) for key, usage in self._usage.items() if usage[0]]
+        writes = [tool.operation for tool in called if tool.effect == "write"]
         return Estimate(
             spending=spending,
             notes=[
@@ -97,11 +97,7 @@ class _Estimator:
             ],
             assumed_yield=round(self._yield, 3),
             hosts=sorted({tool.server.netloc.decode() for tool in called}),
-            writes=[
-                f"{operation.method} {operation.url}"
-                for tool in called
-                if (operation := tool.operation) and tool.effect == "write"
-            ],
+            writes=[f"{write.method} {write.url}" for write in writes if write],
         )
 
     def _obstacles(self) -> Iterator[str]:

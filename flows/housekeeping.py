@@ -11,8 +11,7 @@ from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Crashed
 
-from toolglot.runs.recorder import RunRecorder
-from toolglot.runs.run import Run, runs_in
+from toolglot.runs.run import Run, RunRecorder, runs_in
 from toolglot.runs.webhook import notify
 from toolglot.storage.workspace import Workspace
 

@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from prefect import flow
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, name_flow_run
-from toolglot.importers.importing import Import
-from toolglot.runs.recorder import RunRecorder
-from toolglot.runs.run import Run, RunFailed
+from toolglot.importers.importing import Import, run_import
+from toolglot.runs.run import Run, RunFailed, RunRecorder
 from toolglot.storage.failures import explain
 from toolglot.storage.workspace import Workspace
-from toolglot.tasks.convert import convert
+
+convert = task(name="convert", task_run_name="convert", cache_policy=NO_CACHE)(run_import)
 
 
 @flow(name="toolglot import", persist_result=False)

@@ -12,12 +12,12 @@ from toolglot.flows.progress import Progress, progress_of, showing_progress
 from toolglot.flows.rounds import Filled, Rounds
 from toolglot.planning.toolbox import UsableTool
 from toolglot.recipes.recipe import Recipe
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.reports import StageStatus, top_reasons
-from toolglot.runs.fingerprints import stage_settings
+from toolglot.runs.job import stage_settings
 from toolglot.runs.preflight import roles_of
-from toolglot.runs.recorder import RunRecorder
 from toolglot.runs.request import BuildRequest
+from toolglot.runs.run import RunRecorder
 from toolglot.runs.runtime import close_runtime, runtime_for
 from toolglot.runs.shards import Shard, stage_report
 from toolglot.runs.warnings import ailing_tools, idle_masks, idle_settings, model_warnings, split_warnings

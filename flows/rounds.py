@@ -109,13 +109,12 @@ class Rounds:
             await all_finished(self._carry(slice, progress) for slice in slices)
 
     def _next_slices(self, cell: Cell, progress: _Progress) -> list[Slice]:
-        if progress.drawn and (self._given or "answer" not in self._stages):
-            return []
-        if not self._planner.leaders(cell):
+        may_top_up = "answer" in self._stages and not self._given
+        if (progress.drawn and not may_top_up) or not self._planner.leaders(cell):
             return []
         if self._given:
             drawn = (shard.slice for shard in self._given.shards_of("generate"))
-            slices = [slice for slice in drawn if slice and (slice.language, slice.shape) == cell]
+            slices = [slice for slice in drawn if slice and slice.cell == cell]
             progress.drawn = max((slice.stop for slice in slices), default=0)
             return sorted(slices, key=lambda slice: slice.start)
         first = progress.drawn
@@ -153,7 +152,7 @@ class Rounds:
             progress.accepted += self._finished(answered, progress).kept
 
     async def _audit(self, slice: Slice, generated: Shard) -> None:
-        is_first = not slice.start and self._plainest.get(slice.language) == (slice.language, slice.shape)
+        is_first = not slice.start and self._plainest.get(slice.language) == slice.cell
         if self._job.recipe.score.audit and is_first:
             auditing = self._dispatcher.submit(
                 "score", audit, 1, language=slice.language, generated=generated
@@ -169,24 +168,16 @@ class Rounds:
 
     def _stop_if_hopeless(self, stage: Stage) -> None:
         shards = self._dispatcher.shards_of(stage)
-        seen, tried = (
-            count(shards),
-            {(s.slice.language, s.slice.shape) for s in shards if s.slice and s.rejected},
-        )
+        seen, tried = count(shards), {s.slice.cell for s in shards if s.slice and s.rejected}
         if not seen.kept and seen.rejected >= _FAIR_SAMPLE and tried >= set(self._plainest.values()):
             example = next(reject for shard in shards for reject in shard.rejects(self._job.workspace))
-            cause = (
-                f"it kept 0 of {seen.rejected} rows ({top_reasons(seen.reasons)}), such as: {example.detail}"
-            )
-            self._dispatcher.fail(stage, ToolglotError(cause))
+            cause = f"it kept 0 of {seen.rejected} rows ({top_reasons(seen.reasons)})"
+            self._dispatcher.fail(stage, ToolglotError(f"{cause}, such as: {example.detail}"))
             raise Stopped
 
     def _shortfall(self, cell: Cell) -> Shortfall:
         progress = self._cells[cell]
-        if self._planner.leaders(cell):
-            cause = (
-                f"{progress.drawn} were drawn, and rejected as {top_reasons(count(progress.shards).reasons)}"
-            )
-        else:
+        cause = f"{progress.drawn} were drawn, and rejected as {top_reasons(count(progress.shards).reasons)}"
+        if not self._planner.leaders(cell):
             cause = f"this shape needs {SHAPES[cell.shape].needs}"
         return Shortfall(**cell._asdict(), wanted=self._quotas[cell], made=progress.accepted, cause=cause)

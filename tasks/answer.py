@@ -6,7 +6,7 @@ from functools import partial
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.roles.results import Results
 from toolglot.roles.solver import Solver
 from toolglot.rows import Candidate, Row

@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from toolglot.checks.audit import DEFECTS, EMBEDDING
 from toolglot.concurrency import all_finished
 from toolglot.models.model import Model
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.reports import AuditResult
 from toolglot.roles.judge import judge_candidate
 from toolglot.rows import Candidate
@@ -49,7 +49,7 @@ async def _audit(
         if judge is None:
             return await scoring.is_off_topic(planted)
         with suppress(Rejected):
-            return not scoring.passes(
+            return not scoring.recipe.passes(
                 await judge_candidate(judge, scoring.toolbox, planted, scoring.recipe.today), language
             )
         return None

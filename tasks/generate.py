@@ -6,7 +6,7 @@ from functools import partial
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from toolglot.planning.draws import Cell, Draw
+from toolglot.planning.draws import Draw
 from toolglot.roles.writer import write_candidate
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
@@ -19,7 +19,7 @@ from toolglot.runs.shards import Shard, Slice, write_shard
 def generate(job: Job, probed: Shard, slice: Slice, fingerprint: str) -> Shard:
     runtime = runtime_for(job)
     planner = runtime.planner(probed)
-    draws = planner.plan(Cell(slice.language, slice.shape)).draws(slice.start, slice.stop)
+    draws = planner.plan(slice.cell).draws(slice.start, slice.stop)
     outcomes = runtime.each("generate", draws, writing_step(job, runtime, planner, slice.language))
     return write_shard(job, "generate", fingerprint, outcomes, Candidate, slice)
 

@@ -5,14 +5,13 @@ from prefect.cache_policies import NO_CACHE
 
 from toolglot.canonical import digest
 from toolglot.planning.toolbox import UsableTool
-from toolglot.probes import Probe
 from toolglot.probing.prober import probe_tools
 from toolglot.recipes.recipe import Recipe
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.runs.job import Job
 from toolglot.runs.runtime import runtime_for
 from toolglot.runs.shards import Shard, write_shard
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Probe, Tool, Verdict
 
 
 @task(name="probe", task_run_name="probe", cache_policy=NO_CACHE)

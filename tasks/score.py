@@ -6,14 +6,13 @@ from functools import partial
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from toolglot.checks.candidates import check_candidate
-from toolglot.checks.relevance import similarity
+from toolglot.checks.candidates import check_candidate, similarity
 from toolglot.concurrency import all_finished
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.recipes.recipe import Recipe
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.reviews.store import Reviews
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.judge import judge_candidate
@@ -59,7 +58,7 @@ class ScoringStep:
         scores = list(
             filter(None, await all_finished(self._score(judge, candidate) for judge in self.judges))
         )
-        low = [score for score in scores if not self.passes(score, candidate.language)]
+        low = [score for score in scores if not self.recipe.passes(score, candidate.language)]
         if low and self.recipe.score.filter:
             rejected = Rejected(Reason.LOW_SCORE, f"the {low[0].judge} gave {low[0].values}: {low[0].reason}")
             return reject_of(candidate, rejected).updated(scores=[s.model_dump() for s in scores])
@@ -74,9 +73,6 @@ class ScoringStep:
     async def is_off_topic(self, candidate: Candidate) -> bool:
         least = self.recipe.score.min_similarity
         return least is not None and await similarity(candidate, self.toolbox, self.embeddings) < least
-
-    def passes(self, score: Score, language: str) -> bool:
-        return score.passes(self.recipe.threshold(language), self.recipe.score.floor)
 
     async def _score(self, judge: Model, candidate: Candidate) -> Score | None:
         try:

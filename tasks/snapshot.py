@@ -1,6 +1,7 @@
 """snapshot: take each cell's first accepted rows in plan order, and write them as a version."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -13,13 +14,12 @@ from toolglot.errors import Dropped, ToolglotError
 from toolglot.importers.blending import blended
 from toolglot.planning.draws import Cell
 from toolglot.planning.toolbox import UsableTool, held_out
-from toolglot.rejects import Reason, Reject
-from toolglot.reports import Count, StageReport, top_reasons
+from toolglot.records import Reason, Reject
+from toolglot.reports import top_reasons
 from toolglot.runs.job import Job
 from toolglot.runs.provenance import provenance_of
-from toolglot.runs.recorder import NewSnapshot
-from toolglot.runs.run import Run
-from toolglot.runs.shards import REJECTS, Shard, count
+from toolglot.runs.run import NewSnapshot, Run
+from toolglot.runs.shards import REJECTS, Shard, count, stage_report
 from toolglot.snapshots.manifest import ListedTool
 from toolglot.snapshots.publishing import publish
 from toolglot.snapshots.snapshot import latest_snapshot
@@ -29,14 +29,11 @@ from toolglot.storage.parquet import read_dicts, read_table, to_table
 
 log = logging.getLogger(__name__)
 
-# Each shard of `answer`, with the number of its rows that are taken.
-Taken = list[tuple[Shard, int]]
-
 
 @task(name="snapshot", task_run_name="snapshot", cache_policy=NO_CACHE)
 def snapshot(job: Job, run: Run, quotas: dict[Cell, int], accept_drop: bool) -> NewSnapshot:
     taken = _first_rows(run.shards_of("answer"), quotas)
-    report = _report(taken)
+    report = stage_report("snapshot", "completed", taken)
     if not report.kept:
         rejected = count(shard for shard in run.shards if shard.stage in ROW_STAGES)
         causes = top_reasons(rejected.reasons) or "; ".join(map(str, run.shortfalls[:3]))
@@ -61,33 +58,22 @@ def snapshot(job: Job, run: Run, quotas: dict[Cell, int], accept_drop: bool) -> 
     )
     written, is_new = add_version(job.workspace.snapshots / recipe.name, contents)
     if target := recipe.publish:
-        log.info(
-            "Published to %s", publish(written, target.url, public=target.public, responses=target.responses)
-        )
+        log.info("Published to %s", publish(written, **target.model_dump()))
     return NewSnapshot(report, written, is_new)
 
 
-def _first_rows(answered: list[Shard], quotas: dict[Cell, int]) -> Taken:
-    room, taken = dict(quotas), []
-    for cell in quotas:
-        own = {s.slice.start: s for s in answered if s.slice and (s.slice.language, s.slice.shape) == cell}
+def _first_rows(answered: list[Shard], quotas: dict[Cell, int]) -> list[Shard]:
+    """The shards of `answer` as this stage counts them: rows beyond a cell's quota are rejected."""
+    taken = []
+    for cell, room in quotas.items():
+        own = {s.slice.start: s for s in answered if s.slice and s.slice.cell == cell}
         for _, shard in sorted(own.items()):
-            taken.append((shard, min(shard.kept, room[cell])))
-            room[cell] -= taken[-1][1]
+            kept = min(shard.kept, room)
+            taken.append(
+                shard.updated(stage="snapshot", kept=kept, reasons=+Counter(surplus=shard.kept - kept))
+            )
+            room -= kept
     return taken
-
-
-def _report(taken: Taken) -> StageReport:
-    def counted(pairs: Taken) -> Count:
-        surplus = sum(shard.kept - rows for shard, rows in pairs)
-        reasons = {str(Reason.SURPLUS): surplus} if surplus else {}
-        return Count(kept=sum(rows for _, rows in pairs), rejected=surplus, reasons=reasons)
-
-    tags = dict.fromkeys(shard.slice.language for shard, _ in taken if shard.slice)
-    languages = {
-        tag: counted([p for p in taken if p[0].slice and p[0].slice.language == tag]) for tag in tags
-    }
-    return StageReport(name="snapshot", status="completed", languages=languages, **dict(counted(taken)))
 
 
 def guard_against_drop(job: Job, measure: str, now: int) -> None:
@@ -100,10 +86,8 @@ def guard_against_drop(job: Job, measure: str, now: int) -> None:
         )
 
 
-def _rows(job: Job, taken: Taken, columns: list[str] | None) -> Iterator[pa.Table]:
-    for shard, rows in taken:
-        if rows:
-            yield read_table(shard.path(job.workspace), columns).slice(0, rows)
+def _rows(job: Job, taken: list[Shard], columns: list[str] | None) -> Iterator[pa.Table]:
+    return (read_table(shard.path(job.workspace), columns)[: shard.kept] for shard in taken if shard.kept)
 
 
 def _listed_tools(job: Job, probed: Shard) -> Iterator[ListedTool]:
@@ -111,23 +95,20 @@ def _listed_tools(job: Job, probed: Shard) -> Iterator[ListedTool]:
     tested = held_out([usable.tool.name for usable in every], job.recipe.split, job.recipe.seed)
     for usable in every:
         side = "test" if usable.tool.name in tested else "train"
-        yield ListedTool(
-            **dict(usable.tool),
-            **usable.probe.model_dump(
-                include={"verdict", "evidence", "uptime", "latency_seconds", "drifted"}
-            ),
-            split=side if job.recipe.split.by == "tool" else None,
-            verification=usable.verification,
-        )
+        split = side if job.recipe.split.by == "tool" else None
+        health = usable.probe.model_dump(include=set(ListedTool.model_fields))
+        yield ListedTool(**dict(usable.tool), **health, split=split, verification=usable.verification)
 
 
-def _rejects(job: Job, run: Run, taken: Taken) -> Iterator[tuple[str, pa.Table]]:
+def _rejects(job: Job, run: Run, taken: list[Shard]) -> Iterator[tuple[str, pa.Table]]:
     for shard in run.shards:
         if shard.rejected:
             yield shard.stage, read_table(shard.path(job.workspace, REJECTS))
-    for shard, rows in taken:
-        if rows < shard.kept:
-            left = list(read_dicts(shard.path(job.workspace), ["id", "language", "shape", "query"]))[rows:]
+    for shard in taken:
+        if shard.rejected:
+            left = list(read_dicts(shard.path(job.workspace), ["id", "language", "shape", "query"]))[
+                shard.kept :
+            ]
             surplus = [
                 Reject(**row, reason=Reason.SURPLUS, detail="there were enough such rows") for row in left
             ]

@@ -1,7 +1,7 @@
 """Small snapshots that are written directly, without a build."""
 
 from toolglot.conversation import Call, call_id, call_message, result_message, text_message
-from toolglot.rejects import Reject
+from toolglot.records import Reject
 from toolglot.rows import Row
 from toolglot.shapes.assembly import assemble_row
 from toolglot.snapshots.manifest import ListedTool, Provenance

@@ -13,7 +13,7 @@ import pytest
 from harness import ROOT, rows_of, write_recipe
 
 from toolglot import load_snapshot
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.rows import Row
 from toolglot.shapes.table import SHAPES
 

@@ -4,29 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from toolglot.api import build
-    from toolglot.errors import ToolglotError
-    from toolglot.evaluation.evaluating import evaluate
-    from toolglot.exports.exporting import export
-    from toolglot.languages.detection import is_language
-    from toolglot.recipes.recipe import Recipe
-    from toolglot.runs.run import Run, RunFailed
-    from toolglot.snapshots.diffing import diff
-    from toolglot.snapshots.snapshot import Snapshot, load_snapshot
+    from toolglot.api import build as build
+    from toolglot.errors import ToolglotError as ToolglotError
+    from toolglot.evaluation.evaluating import evaluate as evaluate
+    from toolglot.exports.exporting import export as export
+    from toolglot.languages.detection import is_language as is_language
+    from toolglot.recipes.recipe import Recipe as Recipe
+    from toolglot.runs.run import Run as Run
+    from toolglot.runs.run import RunFailed as RunFailed
+    from toolglot.snapshots.diffing import diff as diff
+    from toolglot.snapshots.snapshot import Snapshot as Snapshot
+    from toolglot.snapshots.snapshot import load_snapshot as load_snapshot
 
-__all__ = [
-    "Recipe",
-    "Run",
-    "RunFailed",
-    "Snapshot",
-    "ToolglotError",
-    "build",
-    "diff",
-    "evaluate",
-    "export",
-    "is_language",
-    "load_snapshot",
-]
 
 # Loaded on first use, so that `toolglot --help` stays quick.
 _HOMES = {
@@ -42,6 +31,7 @@ _HOMES = {
     "is_language": "languages.detection",
     "load_snapshot": "snapshots.snapshot",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

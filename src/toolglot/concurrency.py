@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from typing import Any, Self, TypeVar
 
 from toolglot.errors import Stopped
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 
 T = TypeVar("T")
 Item = TypeVar("Item")

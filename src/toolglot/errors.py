@@ -1,5 +1,11 @@
 """Errors, typed by what the user must do next. Each message is one line that names the cause."""
 
+from collections.abc import Iterable
+
+from toolglot.canonical import well_formed
+
+_MOST_NAMED = 10
+
 
 class ToolglotError(Exception):
     """The work failed. Mend the cause and resume: what was paid for is kept."""
@@ -27,3 +33,9 @@ class Dropped(ToolglotError):
 
 class Stopped(Exception):
     """The run is ending for another reason, so this request was not sent."""
+
+
+def join_names(names: Iterable[object]) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - _MOST_NAMED} more" if len(listed) > _MOST_NAMED else ""
+    return well_formed(", ".join(map(str, listed[:_MOST_NAMED]))) + more

@@ -1,8 +1,11 @@
-"""The base of what is stored or passed between stages."""
+"""The contract of every stage: records go in, and each comes out either kept or as a reject with a reason."""
 
+from enum import StrEnum
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
+
+from toolglot.canonical import JsonObject
 
 
 class Record(BaseModel):
@@ -11,3 +14,72 @@ class Record(BaseModel):
 
     def updated(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
+
+
+class Reason(StrEnum):
+    # collect
+    UNREADABLE_SOURCE = "unreadable_source"
+    BROKEN_OPERATION = "broken_operation"
+    NO_API_FOUND = "no_api_found"
+    SAME_TOOL = "same_tool"
+    FILTERED = "filtered"
+    # probe: the verdicts other than alive, and a record that is still too short
+    CALL_FAILED = "call_failed"
+    NEEDS_KEY = "needs_key"
+    BLOCKED = "blocked"
+    DEAD = "dead"
+    NOT_PROBED = "not_probed"
+    ON_PROBATION = "on_probation"
+    # any model's reply
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    UNREADABLE_REPLY = "unreadable_reply"
+    # generate and score
+    INVALID_CALL = "invalid_call"
+    WRONG_LANGUAGE = "wrong_language"
+    UNGROUNDED = "ungrounded"
+    LEAKED_NAME = "leaked_name"
+    DUPLICATE = "duplicate"
+    NEAR_BENCHMARK = "near_benchmark"
+    OFF_TOPIC = "off_topic"
+    LOW_SCORE = "low_score"
+    # answer
+    SOLVER_DISAGREED = "solver_disagreed"
+    API_UNAVAILABLE = "api_unavailable"
+    UNFAITHFUL_REPLY = "unfaithful_reply"
+    REVIEWED = "reviewed"
+    BAD_SIMULATION = "bad_simulation"
+    # snapshot
+    SURPLUS = "surplus"
+
+
+class Reject(Record):
+    """Something that a stage dropped. `id` names it: a row's id, a tool's name, or a place in a file."""
+
+    id: str
+    reason: Reason
+    detail: str
+    tool: str | None = None
+    language: str | None = None
+    shape: str | None = None
+    query: str | None = None
+    scores: list[JsonObject] = []
+
+
+class Rejected(Exception):
+    """Raised by a step to drop the one item that it is working on. The others go on."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class NotCached(Rejected):
+    """Raised in a dry run, in place of sending a request."""
+
+    def __init__(self) -> None:
+        super().__init__(Reason.NOT_PROBED, "it is not in the cache")

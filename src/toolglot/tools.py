@@ -1,4 +1,4 @@
-"""A tool: a standard JSON Schema function, how to call it, and where it came from."""
+"""A tool: a standard JSON Schema function, how to run it, where it came from, and what probing learns of it."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -7,7 +7,7 @@ from functools import lru_cache
 import httpx
 from pydantic import ConfigDict
 
-from toolglot.canonical import JsonObject
+from toolglot.canonical import Json, JsonObject
 from toolglot.operations import Effect, Operation
 from toolglot.records import Record
 
@@ -104,3 +104,35 @@ def _parsed(url: str) -> httpx.URL:
         return httpx.URL(url)
     except (httpx.InvalidURL, ValueError):
         return httpx.URL()
+
+
+class Sample(Record):
+    """A call that worked."""
+
+    arguments: JsonObject
+    result: Json
+
+
+class Link(Record):
+    """A result that feeds another tool, confirmed by running both."""
+
+    consumer: str
+    pointers: dict[str, str]  # the consumer's argument -> a JSON Pointer into this tool's result
+    arguments: JsonObject  # the consumer's other arguments in the confirming call
+
+
+class Probe(Record):
+    tool: str
+    verdict: Verdict
+    evidence: str
+    # Not the same as alive: a tool outlasts a failed round, and a new one may still lack its record.
+    usable: bool = False
+    # Prompts and keys are made of these three, so they change only when the samples are recorded anew.
+    samples: list[Sample] = []
+    links: list[Link] = []
+    recording: int = 0
+    # These tell of the tool's history.
+    uptime: float | None = None
+    latency_seconds: float | None = None
+    drifted: bool = False
+    qualifies_at: str | None = None

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from toolglot.apis.http.requests import build_request
 from toolglot.operations import Binding, Operation
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.tools import Tool
 
 LIST, OBJECT = ["a", "b"], {"x": 1, "y": True}

@@ -6,10 +6,10 @@ from apis.loopback import DROP, clients, serving, source_at, tool_at
 
 from toolglot.apis.response_cache import ResponseCache
 from toolglot.errors import ToolglotError
-from toolglot.probes import Probe, Sample
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import open_database
+from toolglot.tools import Probe, Sample
 
 PROBE = Probe(tool="t", verdict="alive", evidence="", samples=[Sample(arguments={"n": 0}, result=[0])])
 

@@ -7,8 +7,7 @@ from harness import ROOT
 
 from toolglot import Recipe
 from toolglot.errors import UsageError
-from toolglot.runs.fingerprints import stage_settings
-from toolglot.runs.job import Job
+from toolglot.runs.job import Job, stage_settings
 from toolglot.stages import STAGES
 
 

@@ -11,12 +11,11 @@ from harness import rows_of
 from pydantic import BaseModel
 
 from toolglot.errors import ToolglotError
-from toolglot.models.completions import read_completion, read_json
+from toolglot.models.completions import ChatRequest, read_completion, read_json
 from toolglot.models.limiter import Limiter
-from toolglot.models.requests import ChatRequest
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.runs.job import Job
 from toolglot.runs.runtime import Runtime
 
@@ -149,9 +148,9 @@ def test_concurrency_falls_to_what_a_server_takes_and_recovers():
 
     def serve(capacity):
         for _ in range(60):
-            for place in range(limiter.slots):
+            for place in range(limiter.slots.total_tokens):
                 limiter.observe(throttled=place >= capacity)
-        return limiter.slots
+        return limiter.slots.total_tokens
 
     assert 25 <= serve(capacity=30) <= 40
     assert serve(capacity=500) == 200

@@ -8,9 +8,9 @@ import pytest
 from harness import ModelServer, rows_of, write_recipe
 
 from toolglot import is_language, load_snapshot
+from toolglot.canonical import at_pointer
 from toolglot.conversation import results_in
 from toolglot.planning.draws import apportion
-from toolglot.pointers import at_pointer
 from toolglot.shapes.table import SHAPES
 from toolglot.tools import SEARCH
 

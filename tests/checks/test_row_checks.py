@@ -7,13 +7,12 @@ from toolglot.checks.agreement import differ_in_free_text_only, same_result
 from toolglot.checks.faithfulness import unsupported
 from toolglot.checks.grounding import leaked_name, mentions, needs_today, ungrounded_value
 from toolglot.conversation import Call, Dependency
-from toolglot.probes import Sample
 from toolglot.recipes.recipe import Recipe
 from toolglot.rows import Candidate, Turn
 from toolglot.runs.job import Job
 from toolglot.runs.overlaps import OverlapFinder
 from toolglot.shapes.assembly import assemble_row
-from toolglot.tools import Tool
+from toolglot.tools import Sample, Tool
 
 TODAY = date(2026, 1, 15)
 SCHEMA = {

@@ -5,8 +5,7 @@ import pytest
 from toolglot import load_snapshot
 from toolglot.evaluation.evaluating import Evaluation
 from toolglot.importers.importing import Import, run_import
-from toolglot.runs.recorder import RunRecorder
-from toolglot.runs.run import Run
+from toolglot.runs.run import Run, RunRecorder
 from toolglot.storage.workspace import Workspace
 
 

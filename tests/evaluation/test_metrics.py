@@ -1,7 +1,5 @@
 import json
-import random
 from dataclasses import replace
-from functools import cache
 
 import handmade
 import numpy as np
@@ -10,10 +8,9 @@ import pytest
 from toolglot.errors import ToolglotError
 from toolglot.evaluation.page import comparison_page
 from toolglot.evaluation.tally import rate
-from toolglot.metrics.gold import ToolIndex, gold_rows
-from toolglot.metrics.predictions import Predicted, Prediction
+from toolglot.metrics.gold import Predicted, Prediction, ToolIndex, gold_rows
 from toolglot.metrics.table import score_row
-from toolglot.metrics.text import lcs_length, rouge_l
+from toolglot.metrics.text import rouge_l
 from toolglot.rows import Row
 from toolglot.storage.parquet import to_table
 
@@ -228,23 +225,6 @@ def test_rouge_in_scripts_with_and_without_spaces():
     assert rouge_l("The alarm is set for nine.", "alarm set, for TEN") == pytest.approx(2 * 3 / (6 + 4))
     assert rouge_l("今天北京天气很好。", "今天北京天气不好") == pytest.approx(7 / 8)
     assert rouge_l("आज मौसम अच्छा है", "आज मौसम खराब है") == pytest.approx(3 / 4)
-
-
-def test_lcs_agrees_with_its_definition():
-    @cache
-    def slow(one, other):
-        if not (one and other):
-            return 0
-        return (
-            1 + slow(one[1:], other[1:])
-            if one[0] == other[0]
-            else max(slow(one[1:], other), slow(one, other[1:]))
-        )
-
-    chance = random.Random(0)
-    for _ in range(300):
-        one, other = ("".join(chance.choices("abc", k=chance.randrange(9))) for _ in range(2))
-        assert lcs_length(one, other) == slow(one, other)
 
 
 def test_the_interval_is_wilsons_and_calls_that_fail_together_count_once():

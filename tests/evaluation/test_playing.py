@@ -6,7 +6,7 @@ from handmade import call, row, snapshot, tool
 from toolglot.conversation import Call, call_message, result_message, text_message
 from toolglot.errors import ToolglotError
 from toolglot.evaluation.evaluating import Evaluation
-from toolglot.models.standalone import standalone_model
+from toolglot.models.clients import standalone_model
 from toolglot.operations import Binding, Operation
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from toolglot.canonical import at_pointer
 from toolglot.conversation import results_in
-from toolglot.pointers import at_pointer
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from toolglot.errors import ToolglotError
 from toolglot.importers.blending import blended
 from toolglot.importers.importing import Import, run_import
 from toolglot.recipes.roles import Role
-from toolglot.runs.recorder import RunRecorder
-from toolglot.runs.run import Run
+from toolglot.runs.run import Run, RunRecorder
 from toolglot.storage.parquet import from_table, read_dicts
 from toolglot.storage.workspace import Workspace
 

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from toolglot.canonical import at_pointer
 from toolglot.conversation import results_in
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.importers.actions import read_answer
 from toolglot.importers.table import start_reading
-from toolglot.pointers import at_pointer
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 
 
 def calls_of(row):

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from toolglot.planning.draws import Cell, Plan, apportion, next_round
 from toolglot.planning.toolbox import Toolbox, UsableTool, held_out
-from toolglot.probes import Probe
 from toolglot.recipes.recipe import Split
-from toolglot.tools import Tool
+from toolglot.tools import Probe, Tool
 
 
 def toolbox(countries):

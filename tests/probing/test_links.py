@@ -1,6 +1,6 @@
 from apis.loopback import serving, source_at, tool_at
 
-from toolglot.probes import Link
+from toolglot.tools import Link
 
 KIEL = {"type": "string", "examples": ["Kiel"]}
 DEGREES = {"type": "number", "examples": [1.5]}

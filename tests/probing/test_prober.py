@@ -6,7 +6,7 @@ import pytest
 from apis.loopback import DROP, serving, source_at, tool_at
 
 from toolglot.prompts import Prompts
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 CUSTOMERS = {"71": "Ingrid Vasquez", "72": "Tomo Abe"}

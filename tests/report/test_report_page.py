@@ -5,7 +5,7 @@ import pytest
 from handmade import call, row, tool
 from playwright.sync_api import sync_playwright
 
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.reports import AuditResult, Shortfall, StageReport
 from toolglot.rows import CRITERIA, Score
 from toolglot.snapshots.verifying import faults_in

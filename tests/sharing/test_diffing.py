@@ -1,7 +1,7 @@
 import handmade
 from handmade import WEATHER, call, row, tool
 
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.snapshots.diffing import differences
 
 TIDES = tool("tides")

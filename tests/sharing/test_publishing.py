@@ -14,7 +14,7 @@ from moto.server import ThreadedMotoServer
 from toolglot import Recipe, load_snapshot
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.operations import Operation
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.rows import CRITERIA, Score
 from toolglot.snapshots.publishing import publish
 from toolglot.snapshots.verifying import faults_in

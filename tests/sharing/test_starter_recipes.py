@@ -6,7 +6,7 @@ import pytest
 
 from toolglot import Recipe
 from toolglot.cli.init import Provider
-from toolglot.recipes.starter import starter_recipe
+from toolglot.recipes.loading import starter_recipe
 
 
 @pytest.mark.parametrize("provider", get_args(Provider))

@@ -5,7 +5,7 @@ import pytest
 from handmade import row, tool
 
 from toolglot import Recipe
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.runs.pruning import expired
 from toolglot.storage.workspace import Workspace
 

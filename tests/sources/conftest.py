@@ -9,7 +9,7 @@ import pytest
 from toolglot.apis.http.web import Web
 from toolglot.prompts import Prompts
 from toolglot.recipes.apis import Http, Source, ToolChoice
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools
 

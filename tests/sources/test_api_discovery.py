@@ -5,7 +5,7 @@ import pytest
 
 from toolglot.apis.http.credentials import is_own_host
 from toolglot.recipes.apis import Http, Source
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 
 LOCAL = Http(private_hosts=["127.0.0.1"])
 NAME = {"name": "name", "type": "string", "required": True, "example": "Aare"}

@@ -4,7 +4,7 @@ import pytest
 
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import SourceExample, ToolChoice
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.sources.labels import CATEGORIES, category_named
 
 RIVER = {"name": "river", "in": "query", "required": True, "schema": {"type": "string"}, "example": "Aare"}

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from toolglot.apis.http.requests import build_request
 from toolglot.operations import KeyPlace
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.sources.schemas import MAX_PARAMETERS_SIZE, MAX_RESPONSE_SIZE
 from toolglot.tools import Example
 

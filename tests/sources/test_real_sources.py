@@ -13,7 +13,7 @@ from jsonschema import Draft202012Validator
 
 from toolglot.apis.http.requests import build_request
 from toolglot.recipes.loading import load_recipe
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.sandbox import APPS
 from toolglot.sandbox.server import create_app
 from toolglot.sources.api_lists import listed_apis

@@ -8,7 +8,7 @@ import yaml
 
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.recipes.apis import Auth, Source
-from toolglot.rejects import Reason
+from toolglot.records import Reason
 from toolglot.sources.locations import check_location
 from toolglot.sources.parsing import MAX_BYTES, MAX_NESTING, parse
 

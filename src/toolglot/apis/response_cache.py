@@ -6,10 +6,9 @@ from weakref import WeakValueDictionary
 
 from toolglot.apis.executors import CallOutcome, Executors, refused_credential
 from toolglot.canonical import Json, JsonObject, digest
-from toolglot.probes import Probe
-from toolglot.rejects import NotCached, Reason, Rejected
+from toolglot.records import NotCached, Reason, Rejected
 from toolglot.storage.cache import Cache
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Probe, Tool, Verdict
 
 # One broken route does not close a host. This many, with no success between them, do.
 _BROKEN_ROUTES = 3

@@ -3,11 +3,10 @@
 import regex
 
 from toolglot.arguments import differing_arguments
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import Json, JsonObject, at_pointer
 from toolglot.conversation import Call
-from toolglot.pointers import at_pointer
-from toolglot.probes import Sample
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
+from toolglot.tools import Sample
 
 
 def resolved(call: Call, results: dict[str, Json]) -> Call | None:

@@ -4,13 +4,13 @@ from datetime import date
 from itertools import pairwise
 
 from toolglot.arguments import comparable, fault_in
-from toolglot.canonical import Json, canonical_json, to_json
+from toolglot.canonical import Json, canonical_json, leaves, to_json
 from toolglot.checks.grounding import leaked_name, mentions, ungrounded_value
 from toolglot.languages.detection import is_language, without_values
 from toolglot.languages.tags import language_name
+from toolglot.models.embeddings import Embeddings
 from toolglot.planning.toolbox import Toolbox
-from toolglot.pointers import leaves
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.rows import Candidate
 
 
@@ -60,3 +60,14 @@ def _check_grounding(candidate: Candidate, toolbox: Toolbox, today: date, *, lit
     for turn, following in pairwise(candidate.turns):
         if turn.missing and mentions(turn.text, following.calls[0].arguments[turn.missing]):
             raise Rejected(Reason.UNGROUNDED, f"the query already gives {turn.missing}, so nothing is to ask")
+
+
+async def similarity(candidate: Candidate, toolbox: Toolbox, embeddings: Embeddings) -> float:
+    """The cosine between the query and the description that is farthest from it.
+
+    Values may hide what is asked (a place) or tell it (a unit), so the query counts with and without them.
+    """
+    values = {leaf for call in candidate.calls for leaf in leaves(call.arguments) if isinstance(leaf, str)}
+    queries = await embeddings.of([candidate.query, without_values(candidate.query, values)])
+    descriptions = await embeddings.of([toolbox[call.name].description for call in candidate.calls])
+    return float((queries @ descriptions.T).max(axis=0).min())

@@ -28,22 +28,18 @@ class DuplicateIndex:
         self._buckets: dict[int, tuple[int, ...]] = {}
 
     def find(self, text: str) -> str | None:
-        """The id of a near-duplicate among the texts added so far."""
-        if not self._entries:
-            return None
-        if (key := _normalised(text)) in self._exact:
-            return self._exact[key]
-        shingles = _shingles(key[0])
-        return self._near(shingles, _bands(shingles, key[1]))
+        return self.add(None, text) if self._entries else None
 
-    def add(self, id: str, text: str) -> str | None:
-        """Add the text, duplicate or not, and return the id of an earlier near-duplicate."""
+    def add(self, id: str | None, text: str) -> str | None:
+        """The id of an earlier near-duplicate. A text with an id is added, duplicate or not."""
         key = _normalised(text)
         if key in self._exact:
             return self._exact[key]  # which stands for this text from now on too
         shingles = _shingles(key[0])
         bands = _bands(shingles, key[1])
         earlier = self._near(shingles, bands)
+        if id is None:
+            return earlier
         place = (len(self._entries),)
         self._entries.append((id, key[0]))
         self._exact[key] = id

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import regex
 from babel import Locale
 
-from toolglot.canonical import Json, to_json
+from toolglot.canonical import Json, leaves, to_json
 from toolglot.languages.detection import is_language
 from toolglot.languages.figures import NUMBER, figures, folded, locale_of, numbers, parts, readings
 from toolglot.languages.tags import base_language
-from toolglot.pointers import leaves
 
 _LIST_NUMBER = regex.compile(r"^\s*\d+[.)] ", regex.MULTILINE)
 # A capitalised word inside a sentence.

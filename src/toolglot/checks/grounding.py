@@ -6,9 +6,8 @@ from functools import cache
 
 import regex
 
-from toolglot.canonical import Json, JsonObject, to_json
+from toolglot.canonical import Json, JsonObject, leaves, to_json
 from toolglot.languages.figures import folded, locale_of, numbers
-from toolglot.pointers import leaves
 from toolglot.tools import Tool
 
 _DATE = regex.compile(r"(?|(\d{4})-(\d\d)(?:-(\d\d)(?:[T ].*)?)?|((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d))")

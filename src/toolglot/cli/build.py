@@ -35,13 +35,8 @@ def build(
     from toolglot.runs.request import BuildRequest
     from toolglot.storage.workspace import Workspace
 
-    request = BuildRequest(
-        recipe=str(_recipe_path(recipe)),
-        workspace=str(Workspace.at(workspace).root),
-        until=until,
-        accept_drop=accept_drop,
-        preview=preview,
-    )
+    path, root = str(_recipe_path(recipe)), str(Workspace.at(workspace).root)
+    request = BuildRequest(recipe=path, workspace=root, until=until, accept_drop=accept_drop, preview=preview)
     if dry_run:
         with json_on_failure(as_json):
             show_estimate(launch_dry_run(request), as_json=as_json)
@@ -71,16 +66,8 @@ def rerun(
         earlier = find_run(Workspace.at(workspace), run)
         if earlier.recipe is None:
             raise UsageError(f"run {earlier.id} was an import; run `toolglot import` again")
-        request = BuildRequest(
-            recipe=str(earlier.recipe),
-            workspace=str(earlier.workspace),
-            stage=stage,
-            run=earlier.id,
-            only=only,
-            fresh=fresh,
-            accept_drop=accept_drop,
-        )
-        return launch(request)
+        again = BuildRequest(recipe=str(earlier.recipe), workspace=str(earlier.workspace), run=earlier.id)
+        return launch(again.updated(stage=stage, only=only, fresh=fresh, accept_drop=accept_drop))
 
     report_run(start, as_json=as_json)
 

@@ -35,7 +35,7 @@ def import_(
     from toolglot.cli.outcomes import report_run
     from toolglot.flows.launching import launch_import
     from toolglot.importers.importing import Import
-    from toolglot.models.standalone import role_from
+    from toolglot.models.clients import role_from
     from toolglot.runs.run import Run
     from toolglot.storage.workspace import Workspace
 

@@ -16,7 +16,7 @@ def init(
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("toolglot.toml"),
 ) -> None:
     """Write a commented recipe."""
-    from toolglot.recipes.starter import starter_recipe
+    from toolglot.recipes.loading import starter_recipe
 
     if out.exists():
         raise UsageError(f"{out} exists already; move it, or name another file with --out")

@@ -35,7 +35,7 @@ def tools(
     as_json: AsJson = False,
 ) -> None:
     """List the tools that sources describe."""
-    from toolglot.rejects import Reason
+    from toolglot.records import Reason
     from toolglot.runs.list_tools import list_tools, recipe_for
     from toolglot.runs.warnings import idle_masks, idle_settings
 

@@ -8,12 +8,11 @@ from toolglot.conversation import Call, ToolMessage, call_id, calls_in, result_m
 from toolglot.evaluation.search import Searcher
 from toolglot.importers.files import decode, unreadable
 from toolglot.importers.table import FORMATS
-from toolglot.metrics.gold import Gold
-from toolglot.metrics.pairing import closest, possible_pairs
-from toolglot.metrics.predictions import Predicted, Prediction
+from toolglot.metrics.comparison import closest, possible_pairs
+from toolglot.metrics.gold import Gold, Predicted, Prediction
 from toolglot.models.completions import ToolCall, is_call_as_text
 from toolglot.models.model import Model
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.rollout import Rollout, play
 from toolglot.tools import SEARCH

@@ -13,7 +13,7 @@ from pathlib import Path
 from toolglot.apis.clients import Apis
 from toolglot.canonical import JsonObject, digest, stable_number, to_json, well_formed
 from toolglot.concurrency import BackgroundLoop, all_finished
-from toolglot.errors import UsageError
+from toolglot.errors import UsageError, join_names
 from toolglot.evaluation.environment import predict
 from toolglot.evaluation.execution import Live, Recorded
 from toolglot.evaluation.page import comparison_page
@@ -23,13 +23,11 @@ from toolglot.evaluation.tally import FORMAT_VERSION, Group, Scores, Tally
 from toolglot.importers.api_bank import SEARCHER
 from toolglot.importers.definitions import typed
 from toolglot.importers.table import FORMATS
-from toolglot.metrics.gold import GOLD_COLUMNS, Gold, ToolIndex, gold_rows
-from toolglot.metrics.predictions import Prediction
+from toolglot.metrics.gold import GOLD_COLUMNS, Gold, Prediction, ToolIndex, gold_rows
 from toolglot.metrics.table import score_row
+from toolglot.models.clients import role_from, standalone_model
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.openai_client import key_of
-from toolglot.models.standalone import role_from, standalone_model
-from toolglot.phrases import join_names
 from toolglot.recipes.loading import load_recipe
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
@@ -37,9 +35,8 @@ from toolglot.secrets import Secrets
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import database_of
-from toolglot.storage.files import atomically, write_text
+from toolglot.storage.files import atomically, read_versioned, write_text
 from toolglot.storage.ledger import total
-from toolglot.storage.versioned import read_versioned
 from toolglot.storage.workspace import Workspace
 from toolglot.tools import SEARCH, SEARCH_TOOL
 

@@ -10,9 +10,8 @@ import pyarrow.parquet as pq
 from toolglot.apis.executors import Executors
 from toolglot.arguments import comparable, fault_in, without_unset
 from toolglot.canonical import JsonObject, canonical_json, digest
-from toolglot.metrics.comparison import Comparison, Ratio
+from toolglot.metrics.comparison import Comparison, Pair, Ratio
 from toolglot.metrics.gold import Gold
-from toolglot.metrics.pairing import Pair
 from toolglot.snapshots.manifest import RESPONSES
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.tools import Tool

@@ -7,8 +7,8 @@ from toolglot.canonical import Json, JsonObject
 from toolglot.importers.actions import read_answer
 from toolglot.importers.files import decode, record_in, record_texts, unreadable
 from toolglot.lenient_json import listed, mapping, text
-from toolglot.metrics.predictions import Predicted, Prediction
-from toolglot.rejects import Rejected
+from toolglot.metrics.gold import Predicted, Prediction
+from toolglot.records import Rejected
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ import numpy as np
 
 from toolglot.canonical import JsonObject
 from toolglot.lenient_json import text
-from toolglot.metrics.gold import Gold, ToolIndex
-from toolglot.metrics.predictions import Predicted, Prediction
+from toolglot.metrics.gold import Gold, Predicted, Prediction, ToolIndex
 from toolglot.models.embeddings import Embeddings
 from toolglot.planning.closeness import Closeness, ToolSet
 from toolglot.planning.tool_search import ToolSearch

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import Json, JsonObject, pointer_to
 from toolglot.conversation import Message, text_message
 from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.definitions import standard_object
@@ -24,8 +24,7 @@ from toolglot.importers.files import (
 )
 from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.lenient_json import mapping, mappings, text
-from toolglot.pointers import pointer_to
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.tools import Tool
 
 SEARCHER = "ToolSearcher"

@@ -16,7 +16,7 @@ from toolglot.importers.drafts import Draft, DraftCall
 from toolglot.importers.files import Place, each_record, unreadable
 from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.lenient_json import listed, text
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.rows import Row
 
 _ANSWERS = "possible_answer"

@@ -7,10 +7,10 @@ from copy import deepcopy
 from functools import cached_property
 
 from toolglot.canonical import JsonObject, digest
-from toolglot.coercion import type_of
 from toolglot.importers.definitions import object_of, typed
 from toolglot.importers.drafts import Draft, DraftCall, Key
-from toolglot.rejects import Reason, Rejected
+from toolglot.lenient_json import type_of
+from toolglot.records import Reason, Rejected
 from toolglot.sources.names import tool_name
 from toolglot.tools import SEARCH, Tool
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.coercion import coerced, type_of
 from toolglot.importers.files import decode, unreadable
-from toolglot.lenient_json import listed, mapping, text, texts
-from toolglot.rejects import Rejected
+from toolglot.lenient_json import coerced, listed, mapping, text, texts, type_of
+from toolglot.records import Rejected
 from toolglot.sources.functions import functions_in, schema_in
 from toolglot.sources.keywords import types_of
 from toolglot.tools import Tool

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from toolglot.canonical import Json, JsonObject, from_json, well_formed
 from toolglot.errors import ToolglotError
 from toolglot.languages.tags import normal_tag
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.sources.parsing import MAX_NESTING, parse
 from toolglot.tools import Tool
 

@@ -11,22 +11,19 @@ from pydantic import BaseModel, Field
 
 from toolglot.concurrency import all_finished
 from toolglot.conversation import call_message, text_message
-from toolglot.errors import ToolglotError, UsageError
+from toolglot.errors import ToolglotError, UsageError, join_names
 from toolglot.importers.reading import Reading
 from toolglot.importers.table import FORMATS, convert, start_reading
 from toolglot.languages.tags import language_name
+from toolglot.models.clients import standalone_model
 from toolglot.models.model import Model
 from toolglot.models.openai_client import key_of
-from toolglot.models.standalone import standalone_model
-from toolglot.phrases import join_names
 from toolglot.recipes.recipe import DATASET_NAME, DATASET_NAME_RULE
 from toolglot.recipes.roles import Role
-from toolglot.records import Record
-from toolglot.rejects import Reject, Rejected
+from toolglot.records import Record, Reject, Rejected
 from toolglot.reports import StageReport
 from toolglot.rows import Row
-from toolglot.runs.recorder import NewSnapshot, RunRecorder
-from toolglot.runs.run import Run
+from toolglot.runs.run import NewSnapshot, Run, RunRecorder
 from toolglot.shapes.assembly import reassembled
 from toolglot.snapshots.manifest import ListedTool, Provenance
 from toolglot.snapshots.snapshot import check_name_is_own

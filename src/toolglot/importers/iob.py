@@ -14,7 +14,7 @@ from toolglot.importers.drafts import Draft, DraftCall, free_slot
 from toolglot.importers.files import Place, attempt, lines, unreadable
 from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.languages.words import UNSPACED
-from toolglot.rejects import Reject
+from toolglot.records import Reject
 from toolglot.sources.names import argument_name
 
 _COMMENT = re.compile(r"#\s*([\w-]+)(?:\s+=|:)(.*)")

@@ -7,14 +7,14 @@ from pathlib import Path
 from toolglot.arguments import fault_in, without_unset
 from toolglot.canonical import Json, digest, well_formed
 from toolglot.conversation import Call, Dependency, Message, call_id, call_message, result_message, user_texts
+from toolglot.errors import join_names
 from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.definitions import function_tools
 from toolglot.importers.drafts import Draft, DraftCall
 from toolglot.importers.files import attempt, definitions_in, language_of, unreadable
 from toolglot.languages.detection import is_language
 from toolglot.languages.tags import language_name
-from toolglot.phrases import join_names
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.rows import Row
 from toolglot.shapes.assembly import assemble_row
 from toolglot.sources.labels import category_named

@@ -14,7 +14,7 @@ from toolglot.importers.drafts import Draft, DraftCall, DraftTurn, Key
 from toolglot.importers.files import Place, each_record
 from toolglot.importers.reading import ImportFormat, Outcomes, Reading
 from toolglot.prompts import Prompts
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.tools import Tool
 
 _ANY_VALUE = "dontcare"

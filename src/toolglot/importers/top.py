@@ -11,7 +11,7 @@ from toolglot.importers.catalogue import Catalogue
 from toolglot.importers.drafts import Draft, DraftCall, free_slot, in_turns
 from toolglot.importers.files import Place, attempt, lines, unreadable
 from toolglot.importers.reading import ImportFormat, Outcomes, Reading
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.sources.parsing import MAX_NESTING
 
 _APP = "assistant"

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 
+from rapidfuzz.distance import LCSseq
+
 from toolglot.arguments import comparable
 from toolglot.conversation import Call
-from toolglot.metrics.comparison import Comparison, Metric, Ratio
-from toolglot.metrics.pairing import is_in_turn
-from toolglot.metrics.predictions import Predicted
-from toolglot.metrics.text import lcs_length
+from toolglot.metrics.comparison import Comparison, Metric, Ratio, is_in_turn
+from toolglot.metrics.gold import Predicted
 
 
 def _f1(of: Callable[[Call | Predicted], str], common: Callable[[list[str], list[str]], int]) -> Metric:
@@ -74,7 +74,7 @@ METRICS: dict[str, Metric] = {
     "success": lambda row: (not row.errors, 1),
     "api_f1": _f1(lambda call: call.name, _in_common),
     "parameter_f1": _parameter_f1,
-    "lcs_f1": _f1(lambda call: call.name, lcs_length),
+    "lcs_f1": _f1(lambda call: call.name, LCSseq.similarity),
     "app_f1": _f1(lambda call: call.app or "", _in_common),
     "call_accuracy": _call_accuracy,
     **_precision_recall_f1("selection", _selection),

@@ -1,10 +1,10 @@
-"""A snapshot's rows and tools, as scoring needs them. A column is decoded only if it is used."""
+"""A row's right answer and a model's, as scoring needs them. A column is decoded only if it is used."""
 
 import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
@@ -13,12 +13,28 @@ import pyarrow as pa
 from toolglot.arguments import differing_arguments
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Call, Message, calls_in, results_in
-from toolglot.metrics.predictions import Predicted
 from toolglot.tools import SEARCH_TOOL, Tool
 
 _PLAIN = ["id", "language", "country", "category", "shape", "appbench_class", "verification", "source"]
 _JSON = ["calls", "tools", "messages"]
 GOLD_COLUMNS = _PLAIN + _JSON
+
+
+@dataclass(frozen=True, slots=True)
+class Predicted:
+    name: str
+    arguments: JsonObject
+    app: str | None = None
+    turn: int | None = None  # if made from the gold history: which turn of calls it stands for, from 0
+    found: frozenset[str] = frozenset()  # for a search that the row has not recorded, the tools that it finds
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    calls: list[Predicted] = field(default_factory=list)
+    replies: list[str] = field(default_factory=list)
+    thought: str = ""
+    error: str | None = None  # why it, or a part of it, cannot be read
 
 
 @lru_cache(maxsize=8192)

@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from toolglot.extensions import METRIC_MODULES, load_extensions
 from toolglot.metrics.comparison import Comparison, Metric, Ratio, compare
-from toolglot.metrics.gold import Gold
-from toolglot.metrics.predictions import Prediction
+from toolglot.metrics.gold import Gold, Prediction
 
 ROW_METRICS: dict[str, Metric] = {
     name: metric

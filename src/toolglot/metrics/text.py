@@ -1,24 +1,11 @@
 """The metrics of what a model says, in any script."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from rapidfuzz.distance import LCSseq
 
+from toolglot.canonical import leaves
 from toolglot.languages.detection import is_language, without_values
 from toolglot.languages.words import tokens
 from toolglot.metrics.comparison import Comparison, Metric, Ratio
-from toolglot.pointers import leaves
-
-
-def lcs_length(one: Sequence[str], other: Sequence[str]) -> int:
-    """Computed on the bits of one integer, each of which stands for an item of `one`."""
-    places: defaultdict[str, int] = defaultdict(int)
-    for at, item in enumerate(one):
-        places[item] |= 1 << at
-    every = unmatched = (1 << len(one)) - 1
-    for item in other:
-        matched = unmatched & places.get(item, 0)
-        unmatched = ((unmatched + matched) | (unmatched - matched)) & every
-    return len(one) - unmatched.bit_count()
 
 
 def rouge_l(reference: str, candidate: str) -> float:
@@ -26,7 +13,7 @@ def rouge_l(reference: str, candidate: str) -> float:
     one, other = tokens(reference), tokens(candidate)
     if not (one and other):
         return float(reference == candidate)
-    return 2 * lcs_length(one, other) / (len(one) + len(other))
+    return 2 * LCSseq.similarity(one, other) / (len(one) + len(other))
 
 
 def _rouge(row: Comparison) -> Ratio:

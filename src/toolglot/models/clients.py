@@ -1,18 +1,28 @@
-"""What reaches the roles' models from one process."""
+"""What reaches the roles' models from one process, in a build or outside one."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Literal
 
-from toolglot.models.backends import Backend, DryRunBackend, ServerBackend
+from pydantic import ValidationError
+
+from toolglot.canonical import JsonObject, digest
+from toolglot.concurrency import BackgroundLoop
+from toolglot.errors import UsageError
+from toolglot.models.backends import Backend, DryRunBackend, Proof, ServerBackend
 from toolglot.models.endpoint import Endpoint
 from toolglot.models.limiter import Limiter
 from toolglot.models.model import Model
-from toolglot.models.proof import Proof
 from toolglot.prompts import Prompts
-from toolglot.recipes.roles import Role
+from toolglot.recipes.loading import describe_faults
+from toolglot.recipes.roles import EMBEDDED, Budget, Role
 from toolglot.secrets import Secrets
 from toolglot.storage.cache import Cache
+from toolglot.storage.database import database_of
+from toolglot.storage.epochs import read_epochs
 from toolglot.storage.ledger import Ledger
+from toolglot.storage.workspace import Workspace
 
 
 class Models:
@@ -55,3 +65,51 @@ class Models:
     async def aclose(self) -> None:
         for endpoint in self._endpoints:
             await endpoint.aclose()
+
+
+def role_from(
+    model: str | None,
+    base_url: str | None,
+    api_key_env: str | None,
+    concurrency: int,
+    settings: list[str] | JsonObject | None,
+) -> Role | None:
+    """`settings` are further keys of a role's table in a recipe, or its lines."""
+    if model is None:
+        if base_url or api_key_env or settings:
+            raise UsageError("--base-url, --api-key-env and --set need a model's name")
+        return None
+    if not base_url and model.partition(":")[0] != EMBEDDED:
+        raise UsageError(f"{model} needs --base-url; to run it here, name it {EMBEDDED}:{model}")
+    given = {"model": model, "base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
+    try:
+        more = settings if isinstance(settings, dict) else tomllib.loads("\n".join(settings or ()))
+        return Role.model_validate(given | more)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"""--set takes a line of TOML, with text in quotes: 'response_format = "none"'. {error}"""
+        ) from None
+    except ValidationError as error:
+        raise UsageError(describe_faults(error)) from None
+
+
+@contextmanager
+def standalone_model(
+    name: str, role: Role, workspace: Workspace, run: str, stage: str, *, fresh: bool = False
+) -> Iterator[tuple[Model, BackgroundLoop, Ledger]]:
+    """With `fresh`, the replies that a model of this name gave outside builds are used no more."""
+    with database_of(workspace) as database, closing(Cache(database)) as cache, BackgroundLoop() as loop:
+        # No dataset has a space in its name.
+        epochs = read_epochs(database, f"model {digest(role.model_id)}", advance="answer" if fresh else None)
+        ledger = Ledger(database, run, Budget())
+        models = Models(
+            {name: role},
+            cache,
+            ledger,
+            Secrets(),
+            Prompts(),
+            {stage: epochs["answer"]},
+            mode="test" if stage == "eval" else "build",
+        )
+        loop.closers.push_async_callback(models.aclose)
+        yield models.get(name, stage), loop, ledger

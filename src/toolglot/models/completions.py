@@ -1,14 +1,17 @@
-"""Reading what a model wrote. This comes after the cache, so mending it costs no request."""
+"""A request, and what a model wrote. That is read after the cache, so mending it costs no request."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from toolglot.canonical import Json, JsonObject, from_json
-from toolglot.conversation import AssistantMessage, to_openai
-from toolglot.rejects import Reason, Rejected
+from toolglot.canonical import Json, JsonObject, from_json, stable_number
+from toolglot.conversation import AssistantMessage, Message, to_openai
+from toolglot.recipes.roles import Role
+from toolglot.records import Reason, Rejected
 
 ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
@@ -18,6 +21,41 @@ _CALL_AS_TEXT = re.compile(
 )
 _STANDARD_MESSAGE = {"role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call"}
 _STANDARD_CALL = {"id", "type", "function", "index"}
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: Sequence[Message | JsonObject]  # as servers take them
+    tools: list[JsonObject] = field(default_factory=list)
+    may_call: bool = True
+    schema: JsonObject | None = None
+    draw: str = ""  # names one of several draws from the same prompt
+    temperature: float = 0
+    source: str | None = None  # the recipe's source whose data the reply may repeat
+    # Messages by index, with the provider's own fields put back. They are sent, but enter no key.
+    restored: dict[int, JsonObject] = field(default_factory=dict)
+
+
+@cache
+def reply_schema(reply_type: type[BaseModel]) -> JsonObject:
+    return reply_type.model_json_schema()
+
+
+def request_body(role: Role, request: ChatRequest, epoch: int = 0) -> JsonObject:
+    body: JsonObject = {
+        "model": role.model_id,
+        "messages": request.messages,
+        "temperature": request.temperature if role.temperature is None else role.temperature,
+        "max_tokens": role.max_tokens,
+        "seed": stable_number(request.draw, epoch) % 2**31,
+    }
+    if request.tools:
+        body |= {"tools": request.tools, "tool_choice": "auto" if request.may_call else "none"}
+    if request.schema and role.response_format != "none":
+        body["response_format"] = {"type": role.response_format}
+        if role.response_format == "json_schema":
+            body["response_format"]["json_schema"] = {"name": "reply", "schema": request.schema}
+    return {name: value for name, value in body.items() if name not in role.omit} | role.extra_body
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Endpoint:
             tries = crashes = 0
             while True:
                 try:
-                    async with self._limiter.slot():
+                    async with self._limiter.slots:
                         before_sending()
                         return await self._send(content, stage)
                 except _Temporary as failure:

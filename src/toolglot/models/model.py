@@ -4,8 +4,15 @@ from dataclasses import dataclass
 
 from toolglot.canonical import JsonObject, digest
 from toolglot.models.backends import Backend
-from toolglot.models.completions import Completion, ReplyType, read_completion, read_json
-from toolglot.models.requests import ChatRequest, reply_schema, request_body
+from toolglot.models.completions import (
+    ChatRequest,
+    Completion,
+    ReplyType,
+    read_completion,
+    read_json,
+    reply_schema,
+    request_body,
+)
 from toolglot.prompts import Prompts
 from toolglot.recipes.roles import Role
 from toolglot.storage.cache import Cache, CacheEntry

@@ -36,13 +36,17 @@ class Connection(httpx2.AsyncClient):
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=role.timeout_seconds),
         )
 
+    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
+        content, headers = httpx2.ByteStream(parts["content"]), {"headers": parts["headers"]}
+        return httpx2.Request(method, url, params=parts["params"], stream=content, extensions=headers)
+
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         try:
             async with self._session.request(
                 request.method,
                 str(request.url),
                 data=request.read(),
-                headers=request.headers.multi_items(),
+                headers=request.extensions["headers"],
                 allow_redirects=False,
             ) as response:
                 content = await response.read()

@@ -1,4 +1,4 @@
-"""The endless plan of a cell, one language and one shape, and how much of it to draw."""
+"""The endless plan of a cell, one language and one shape: how much of it to draw, and who speaks in a draw."""
 
 import math
 from collections.abc import Mapping
@@ -6,21 +6,39 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from toolglot.canonical import digest
-from toolglot.languages.tags import regions
+from toolglot.canonical import digest, pick
+from toolglot.languages.tags import region_name, regions
 from toolglot.planning.toolbox import Toolbox
 from toolglot.tools import GLOBAL, Tool
 
 # A language is given up once this many candidates have made no row.
 _HOPELESS_AFTER = 50
+_SPEAKERS = (
+    "a student",
+    "a parent",
+    "a retired person",
+    "an office worker",
+    "a shop owner",
+    "a traveller",
+    "an engineer",
+    "a journalist",
+    "a teacher",
+    "someone on a phone, in a hurry",
+    "an assistant planning for a manager",
+    "a hobbyist",
+)
+_REGISTERS = ("casual", "neutral", "polite", "formal", "terse, as typed into a search box", "spoken aloud")
+_LENGTHS = (
+    "one short sentence",
+    "one sentence",
+    "one or two sentences",
+    "three sentences, with some context",
+)
 
 
 class Cell(NamedTuple):
     language: str
     shape: str
-
-    def __str__(self) -> str:
-        return f"{self.language} {self.shape}"
 
 
 @dataclass(frozen=True)
@@ -89,3 +107,11 @@ def next_round(quota: int, drawn: int, accepted: int, max_attempts: int, *, is_s
     # A cell of a row or two gets more tries than its quota alone would give, or chance would often empty it.
     cap = max_attempts * max(quota, 3 if max_attempts > 1 else 1)
     return max(0, min(shortfall if is_serial else math.ceil((shortfall + margin) / observed), cap - drawn))
+
+
+def voice(draw: Draw) -> dict[str, str]:
+    spoken_in = regions(draw.language)
+    home = [draw.tool.country] if draw.tool.country in spoken_in else spoken_in
+    choices = {"speaker": _SPEAKERS, "register": _REGISTERS, "length": _LENGTHS}
+    hints = {name: pick(options, draw.id, name) for name, options in choices.items()}
+    return hints | ({"region": region_name(str(pick(home, draw.id, "region")))} if home else {})

@@ -8,11 +8,10 @@ import numpy as np
 from toolglot.canonical import JsonObject, canonical_json, stable_number
 from toolglot.languages.tags import base_language
 from toolglot.planning.closeness import Closeness, Similarities, ToolSet, best
-from toolglot.probes import Probe
 from toolglot.recipes.recipe import Split
 from toolglot.records import Record
 from toolglot.rows import SplitName, Verification
-from toolglot.tools import Example, Tool
+from toolglot.tools import Example, Probe, Tool
 
 # How far chance may move a tool in the ranking by closeness, so that rows differ in their company.
 _CHANCE = 0.2

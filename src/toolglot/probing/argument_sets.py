@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.models.model import Model
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.tools import Tool
 
 MOST_SAMPLES = 4

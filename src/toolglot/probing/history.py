@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from sqlalchemy import Column, Double, Engine, String, Table, Text, delete, select
 
 from toolglot.canonical import JsonObject, digest, to_json
-from toolglot.probes import Link, Probe, Sample
 from toolglot.probing.structures import Structure
 from toolglot.recipes.apis import Probing
 from toolglot.records import Record
 from toolglot.storage.database import metadata, open_store, upsert
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Link, Probe, Sample, Tool, Verdict
 
 FORMAT_VERSION = 1
 SAMPLE_CHARS = 1500

@@ -13,12 +13,11 @@ from toolglot.apis.executors import Executors
 from toolglot.arguments import fault_in
 from toolglot.canonical import Json, stable_number
 from toolglot.concurrency import map_concurrently
-from toolglot.probes import Sample
 from toolglot.probing.argument_sets import properties_of, required_by
 from toolglot.probing.history import SAMPLE_CHARS, Feed, History, HistoryEntry, SampleSet, usable_sets
 from toolglot.probing.offers import Offer, best_offers, names_wanted, offers_in
 from toolglot.shorten import shorten
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Sample, Tool, Verdict
 
 _MOST_FEEDS, _MOST_TRIALS = 3, 6
 _NEIGHBOURS = 4

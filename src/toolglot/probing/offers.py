@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from toolglot.canonical import Json
-from toolglot.pointers import pointer_to
-from toolglot.probes import Sample
+from toolglot.canonical import Json, pointer_to
 from toolglot.secrets import HIDDEN
 from toolglot.shorten import CUT
-from toolglot.tools import Tool
+from toolglot.tools import Sample, Tool
 
 _LONGEST_VALUE = 100
 _SYNONYMS = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "tz": "timezone", "uuid": "id"}

@@ -10,7 +10,6 @@ from toolglot.apis.executors import CallOutcome, Executors
 from toolglot.canonical import digest, to_json
 from toolglot.concurrency import map_concurrently
 from toolglot.models.model import Model
-from toolglot.probes import Probe, Sample
 from toolglot.probing.argument_finder import ArgumentFinder
 from toolglot.probing.argument_sets import MOST_SAMPLES, documented_sets
 from toolglot.probing.history import SAMPLE_CHARS, History, HistoryEntry, SampleSet, probes_of
@@ -19,7 +18,7 @@ from toolglot.probing.siblings import Siblings
 from toolglot.probing.structures import drift, merged, structure_of
 from toolglot.recipes.apis import Probing
 from toolglot.shorten import shorten
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Probe, Sample, Tool, Verdict
 
 # Where arguments come from. A wave sees only the results of earlier ones, so timing never matters.
 _WAVES = ("documents", "siblings", "siblings", "siblings", "guesses", "siblings")

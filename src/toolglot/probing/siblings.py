@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from toolglot.canonical import JsonObject
-from toolglot.coercion import with_types
+from toolglot.lenient_json import with_types
 from toolglot.probing.argument_sets import MOST_SAMPLES, documented_fields, properties_of, required_by
 from toolglot.probing.history import SampleSet
 from toolglot.probing.offers import Offer, best_offers, names_wanted, offers_in

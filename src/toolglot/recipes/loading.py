@@ -1,4 +1,4 @@
-"""Reading a recipe from its file."""
+"""Reading a recipe from its file, and the text of a first one."""
 
 import json
 import tomllib
@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from jinja2 import StrictUndefined, Template
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -104,3 +105,16 @@ def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:
         unique = name if seen[name] == 1 else f"{name}-{seen[name]}"
         result.append(source.updated(location=location, name=unique))
     return result
+
+
+def starter_recipe(provider: str) -> str:
+    """`provider` is `embedded`, or a table of providers.toml."""
+    folder = Path(__file__).parent
+    servers = tomllib.loads((folder / "providers.toml").read_text(encoding="utf-8"))
+    text = (folder / "starter.toml.j2").read_text(encoding="utf-8")
+    template: Template = Template(
+        text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    return template.render(
+        server=None if provider == "embedded" else servers[provider], providers=list(servers)
+    )

@@ -20,6 +20,7 @@ from toolglot.languages.tags import LanguageTag
 from toolglot.recipes.apis import Http, Probing, Source, ToolChoice
 from toolglot.recipes.roles import EMBEDDED, Budget, Role
 from toolglot.recipes.settings import Settings, VariableName, WebAddress, refuse_unknown_keys
+from toolglot.rows import Score
 
 DATASET_NAME = r"^\w[\w.-]{0,63}$"
 DATASET_NAME_RULE = "up to 64 letters, digits, '_', '-' and '.'"
@@ -246,10 +247,12 @@ class Recipe(Settings):
         return all(role.slots() == 1 for role in self.roles.values())
 
     def writer_name(self, language: str) -> str:
-        return f"writer {language}" if self.settings_of(language).writer else "writer"
-
-    def settings_of(self, language: str) -> LanguageSettings:
-        return self.language.get(language) or LanguageSettings()
+        return (
+            f"writer {language}" if language in self.language and self.language[language].writer else "writer"
+        )
 
     def threshold(self, language: str) -> float:
-        return self.settings_of(language).threshold or self.score.threshold
+        return self.language.get(language, LanguageSettings()).threshold or self.score.threshold
+
+    def passes(self, score: Score, language: str) -> bool:
+        return score.passes(self.threshold(language), self.score.floor)

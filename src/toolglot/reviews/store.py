@@ -7,8 +7,7 @@ from pydantic import BaseModel
 from toolglot.canonical import digest
 from toolglot.conversation import Message
 from toolglot.records import Record
-from toolglot.storage.files import write_text
-from toolglot.storage.versioned import read_versioned
+from toolglot.storage.files import read_versioned, write_text
 from toolglot.storage.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -16,9 +15,6 @@ FORMAT_VERSION = 1
 
 def query_digest(query: str) -> str:
     return digest(query)[:10]
-
-
-query_mark = query_digest  # the name that runs/provenance.py imports
 
 
 def content_digest(messages: list[Message]) -> str:

@@ -6,15 +6,13 @@ from functools import partial
 
 from toolglot.conversation import Message, text_message, user_texts
 from toolglot.languages.tags import language_name
-from toolglot.models.completions import Completion
+from toolglot.models.completions import ChatRequest, Completion
 from toolglot.models.model import Model
-from toolglot.models.requests import ChatRequest
 from toolglot.planning.draws import Draw
 from toolglot.recipes.roles import Role
-from toolglot.rejects import Reason, Rejected
-from toolglot.roles.full_prompts import Examples, FullPrompts
+from toolglot.records import Reason, Rejected
+from toolglot.roles.full_prompts import Examples, FullPrompts, Written, WrittenCall
 from toolglot.roles.rollout import Rollout
-from toolglot.roles.written import Written, WrittenCall
 from toolglot.shapes.shape import Brief, Pool
 from toolglot.tools import SEARCH, Tool, sources_of
 

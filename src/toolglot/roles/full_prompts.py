@@ -2,17 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import date
+from typing import Annotated, Any
 
-from toolglot.canonical import JsonObject
+from pydantic import BaseModel, BeforeValidator, StringConstraints
+
+from toolglot.canonical import JsonObject, from_json
 from toolglot.conversation import Message
 from toolglot.languages.tags import language_name
-from toolglot.models.completions import Completion, read_json
+from toolglot.models.completions import ChatRequest, Completion, read_json, reply_schema
 from toolglot.models.model import Model
-from toolglot.models.requests import ChatRequest, reply_schema
-from toolglot.planning.draws import Draw
-from toolglot.planning.voices import voice
+from toolglot.planning.draws import Draw, voice
 from toolglot.roles.rollout import Rollout
-from toolglot.roles.written import Written
 from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
 from toolglot.tools import Tool, sources_of
@@ -20,6 +20,25 @@ from toolglot.tools import Tool, sources_of
 _TEMPERATURE = 0.9
 # Worked examples of a reply, each with its `query`, `result` and `reply`. They may cost calls.
 Examples = Callable[[], Awaitable[list[JsonObject]]]
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+
+
+def _as_object(arguments: Any) -> Any:
+    return from_json(arguments) if arguments and isinstance(arguments, str) else arguments or {}
+
+
+class WrittenCall(BaseModel):
+    name: str
+    arguments: Annotated[JsonObject, BeforeValidator(_as_object)] = {}
+
+
+class Written(BaseModel):
+    query: Text
+    thought: Text
+    calls: list[WrittenCall]
+    follow_up: str | None = None
 
 
 class FullPrompts:

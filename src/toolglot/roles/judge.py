@@ -10,7 +10,7 @@ from toolglot.conversation import Call, Message
 from toolglot.languages.tags import language_name
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.full_prompts import today_message
 from toolglot.rows import Candidate, Score

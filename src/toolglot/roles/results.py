@@ -9,7 +9,7 @@ from toolglot.arguments import schema_fault
 from toolglot.canonical import Json, JsonObject
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.shorten import shorten
 from toolglot.tools import Tool
 

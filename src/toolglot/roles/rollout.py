@@ -5,10 +5,9 @@ from typing import Protocol
 
 from toolglot.canonical import JsonObject
 from toolglot.conversation import Call, Message, ToolMessage, call_message, to_openai
-from toolglot.models.completions import Completion, ToolCall
+from toolglot.models.completions import ChatRequest, Completion, ToolCall
 from toolglot.models.model import Model
-from toolglot.models.requests import ChatRequest
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 
 
 class Rollout:

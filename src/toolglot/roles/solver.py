@@ -9,20 +9,12 @@ from toolglot.canonical import Json, JsonObject, stable_number, to_json
 from toolglot.checks.agreement import differ_in_free_text_only, resolved, same_result
 from toolglot.checks.candidates import check_language
 from toolglot.checks.faithfulness import unsupported
-from toolglot.conversation import (
-    Call,
-    ToolMessage,
-    call_id,
-    result_message,
-    text_message,
-    user_texts,
-)
+from toolglot.conversation import Call, ToolMessage, call_id, result_message, text_message, user_texts
 from toolglot.models.completions import ToolCall, is_call_as_text
 from toolglot.models.model import Model
 from toolglot.planning.tool_search import ToolSearch
 from toolglot.planning.toolbox import Toolbox
-from toolglot.probes import Sample
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.judge import check_claim
 from toolglot.roles.results import Results
@@ -30,7 +22,7 @@ from toolglot.roles.rollout import Rollout, play
 from toolglot.rows import Candidate, Row
 from toolglot.shapes.assembly import assemble_row
 from toolglot.shapes.shape import Pool
-from toolglot.tools import GLOBAL, OTHER, SEARCH, SEARCH_TOOL, Tool, search_result, sources_of
+from toolglot.tools import GLOBAL, OTHER, SEARCH, SEARCH_TOOL, Sample, Tool, search_result, sources_of
 
 _MOST_SEARCHES = 6
 _DUE = {"ask": "asked for the missing value", "decline": "said that no tool fits"}

@@ -8,10 +8,9 @@ from toolglot.checks.grounding import needs_today
 from toolglot.conversation import Call, Dependency, call_id
 from toolglot.models.model import Model
 from toolglot.planning.draws import Draw
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.full_prompts import today_message
-from toolglot.roles.written import Written
+from toolglot.roles.full_prompts import Written, today_message
 from toolglot.rows import Candidate, Turn
 from toolglot.shapes.shape import Brief, Pool
 from toolglot.shapes.table import SHAPES

@@ -8,18 +8,17 @@ from pydantic import ValidationError
 from toolglot.apis.clients import Apis
 from toolglot.concurrency import BackgroundLoop
 from toolglot.errors import UsageError
-from toolglot.probes import Probe
 from toolglot.probing.history import History
 from toolglot.probing.prober import probe_tools
 from toolglot.recipes.apis import Source, is_path
 from toolglot.recipes.loading import anchored_sources, describe_faults, load_recipe
 from toolglot.recipes.recipe import Recipe
-from toolglot.rejects import Reject
+from toolglot.records import Reject
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools
 from toolglot.storage.database import database_of
 from toolglot.storage.workspace import Workspace
-from toolglot.tools import Tool
+from toolglot.tools import Probe, Tool
 
 
 def recipe_for(locations: list[str], base_url: str | None) -> Recipe:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from toolglot.checks.duplicates import DuplicateIndex
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
 from toolglot.runs.shards import KEPT

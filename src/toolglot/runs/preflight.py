@@ -4,8 +4,7 @@ from toolglot.models.openai_client import check_reachable, key_of
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
-from toolglot.runs.fingerprints import format_1_settings, stage_settings
-from toolglot.runs.job import Job
+from toolglot.runs.job import Job, format_1_settings, stage_settings
 from toolglot.runs.run import Run
 from toolglot.snapshots.publishing import open_target
 from toolglot.sources.locations import check_location

@@ -9,7 +9,7 @@ import pyarrow as pa
 from toolglot.canonical import JsonObject
 from toolglot.checks.audit import blind_spots
 from toolglot.recipes.recipe import Recipe
-from toolglot.reviews.store import query_mark
+from toolglot.reviews.store import query_digest
 from toolglot.rows import Score
 from toolglot.runs.job import Job
 from toolglot.runs.run import Run
@@ -67,15 +67,9 @@ def _review_figures(job: Job, run: Run) -> JsonObject | None:
     """People's verdicts against the judges', on the candidates of this run that both saw."""
     seen = {(r.row, r.query): r.accepted for r in job.reviews.all() if r.accepted is not None}
     verdicts = [
-        (
-            accepted,
-            all(
-                Score(**score).passes(job.recipe.threshold(row["language"]), job.recipe.score.floor)
-                for score in row["scores"]
-            ),
-        )
+        (accepted, all(job.recipe.passes(Score(**score), row["language"]) for score in row["scores"]))
         for row in (_judged(job, run) if seen else ())
-        if row["scores"] and (accepted := seen.get((row["id"], query_mark(row["query"])))) is not None
+        if row["scores"] and (accepted := seen.get((row["id"], query_digest(row["query"])))) is not None
     ]
     if not verdicts:
         return None

@@ -15,7 +15,7 @@ from toolglot.models.embeddings import Embeddings
 from toolglot.planning.draws import Draw
 from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.history import History
-from toolglot.rejects import Reject, Rejected
+from toolglot.records import Reject, Rejected
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
 from toolglot.runs.overlaps import OverlapFinder

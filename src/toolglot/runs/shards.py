@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from toolglot.records import Record
-from toolglot.rejects import Reason, Reject
+from toolglot.planning.draws import Cell
+from toolglot.records import Reason, Record, Reject
 from toolglot.reports import Count, StageReport, StageStatus
 from toolglot.runs.job import Job
 from toolglot.stages import Stage
@@ -23,6 +23,10 @@ class Slice(Record):
     shape: str
     start: int
     stop: int
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.language, self.shape)
 
     def __str__(self) -> str:
         return f"{self.language} {self.shape} {self.start + 1}-{self.stop}"

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
+
+from babel.lists import format_list
 
 from toolglot.apis.executors import allows
 from toolglot.apis.masks import unseen_fields
-from toolglot.phrases import join_names
-from toolglot.probes import Probe
+from toolglot.errors import join_names
 from toolglot.recipes.apis import Probing, Source
 from toolglot.recipes.recipe import Recipe, Split
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.sources.choice import matches
 from toolglot.storage.ledger import Spending, total
-from toolglot.tools import Tool, Verdict
+from toolglot.tools import Probe, Tool, Verdict
+
+_listed = partial(format_list, locale="en_GB")  # a, b and c
 
 
 def idle_settings(recipe: Recipe, tools: list[Tool], rejects: Iterable[Reject]) -> Iterator[str]:
@@ -84,10 +88,6 @@ def model_warnings(recipe: Recipe) -> list[str]:
         if len(names) > 1 and not all(name.startswith("writer") for name in names)
     ]
     return notes
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def split_warnings(split: Split, written: Snapshot) -> Iterator[str]:

@@ -9,10 +9,7 @@ from toolglot.sandbox.parameters import Country, Day, End, Start
 from toolglot.sandbox.public_holidays import YEARS, holiday_after, workdays_in
 
 api = Api(
-    "daysoff",
-    title="Days Off",
-    description="National public holidays and working days.",
-    category="business",
+    "daysoff", title="Days Off", description="National public holidays and working days.", category="business"
 )
 
 

@@ -2,9 +2,8 @@
 
 from toolglot.canonical import pick, stable_number
 from toolglot.planning.draws import Draw
-from toolglot.probes import Link
 from toolglot.shapes.shape import Brief, Goal, Pool, Shape, Step
-from toolglot.tools import Tool
+from toolglot.tools import Link, Tool
 
 
 def _links(pool: Pool, producer: Tool, taken: list[Tool]) -> list[Link]:

@@ -3,8 +3,7 @@
 from datetime import datetime
 
 from toolglot.canonical import Json, JsonObject, digest
-from toolglot.records import Record
-from toolglot.rejects import Reject
+from toolglot.records import Record, Reject
 from toolglot.reports import AuditResult, Change, Shortfall, StageReport
 from toolglot.storage.ledger import Spending
 from toolglot.tools import Tool

@@ -14,6 +14,7 @@ from toolglot.canonical import JsonObject
 from toolglot.errors import Damaged, ToolglotError, UsageError
 from toolglot.rows import Row
 from toolglot.snapshots.manifest import FORMAT_VERSION, MANIFEST, TOOLS, ListedTool, Manifest
+from toolglot.storage.files import read_versioned
 from toolglot.storage.parquet import (
     from_table,
     read_batches,
@@ -22,7 +23,6 @@ from toolglot.storage.parquet import (
     schema_of,
     with_defaults,
 )
-from toolglot.storage.versioned import read_versioned
 from toolglot.storage.workspace import Workspace
 
 if TYPE_CHECKING:

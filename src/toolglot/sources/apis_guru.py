@@ -4,11 +4,11 @@ from toolglot.apis.http.responses import Unreachable
 from toolglot.canonical import JsonObject
 from toolglot.concurrency import map_concurrently
 from toolglot.lenient_json import mapping, text
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.sources import openapi
-from toolglot.sources.addresses import absolute
 from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.labels import with_fallbacks
+from toolglot.sources.locations import absolute
 
 _AT_ONCE = 8  # Specs are large, and mostly on one host.
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from toolglot.canonical import digest
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import ToolChoice
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
 from toolglot.sources.labels import CATEGORIES, category_named, country_named
 from toolglot.sources.signatures import SLOT
 from toolglot.tools import Tool

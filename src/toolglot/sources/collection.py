@@ -10,11 +10,12 @@ from toolglot.apis.http.responses import Unreachable
 from toolglot.apis.http.web import Web
 from toolglot.arguments import fault_in
 from toolglot.canonical import JsonObject
-from toolglot.coercion import with_types
 from toolglot.errors import ToolglotError, UsageError
+from toolglot.lenient_json import with_types
 from toolglot.models.model import Model
 from toolglot.recipes.apis import INVENTED, Source, ToolChoice
-from toolglot.rejects import Reason, Reject
+from toolglot.records import Reason, Reject
+from toolglot.sources import api_lists, apis_guru, functions, itc, openapi, postman, toolbench
 from toolglot.sources.choice import chosen, known_category, known_country, without_repeats
 from toolglot.sources.documents import Document, Found, SourceContext, open_file
 from toolglot.sources.enrichment import completed, labelled
@@ -22,8 +23,27 @@ from toolglot.sources.invented import invented
 from toolglot.sources.locations import DATA_SUFFIXES, check_location, files_of, urls_of
 from toolglot.sources.names import with_unique_names
 from toolglot.sources.references import referred_files
-from toolglot.sources.table import FORMATS, read_document
 from toolglot.tools import Example, Tool
+
+# A new format is a module with `recognise` and `read`, and a line here.
+FORMATS = {
+    "OpenAPI 3 or Swagger 2": (openapi.recognise, openapi.read),
+    "Postman 2": (postman.recognise, postman.read),
+    "ToolBench": (toolbench.recognise, toolbench.read),
+    "ITC": (itc.recognise, itc.read),
+    "OpenAI or MCP tool list": (functions.recognise, functions.read),
+    "APIs.guru catalogue": (apis_guru.recognise, apis_guru.read),
+    "API list": (api_lists.recognise, api_lists.read),
+}
+
+
+async def read_document(document: Document, context: SourceContext) -> Found:
+    """Empty only if the document is in none of the formats."""
+    for recognise, read in FORMATS.values():
+        if recognise(document):
+            nothing = Reject(id=document.origin, reason=Reason.NO_API_FOUND, detail="it has no operations")
+            return await read(document, context) or [nothing]
+    return []
 
 
 async def collect_tools(

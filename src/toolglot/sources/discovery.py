@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 
 from toolglot.apis.http.responses import Obstacle, Unreachable
 from toolglot.concurrency import map_concurrently
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.sources import openapi, postman
-from toolglot.sources.addresses import absolute
 from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.drafts import drafted
 from toolglot.sources.labels import category_named, country_named, with_fallbacks
+from toolglot.sources.locations import absolute
 
 _HOSTS_AT_ONCE = 32
 _MOST_LINKS = 4

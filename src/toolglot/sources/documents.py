@@ -12,8 +12,8 @@ from toolglot.apis.http.web import Web
 from toolglot.canonical import Json, well_formed
 from toolglot.models.model import Model
 from toolglot.recipes.apis import Source
-from toolglot.rejects import Reason, Reject, Rejected
-from toolglot.sources.addresses import absolute, without_ports
+from toolglot.records import Reason, Reject, Rejected
+from toolglot.sources.locations import absolute, without_ports
 from toolglot.sources.parsing import MAX_BYTES, parse
 from toolglot.tools import Tool
 

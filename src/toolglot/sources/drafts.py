@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel
 
 from toolglot.recipes.apis import Source
-from toolglot.rejects import Reason, Rejected
-from toolglot.sources.addresses import absolute, split_origin, without_ports
+from toolglot.records import Reason, Rejected
 from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.flat_records import flat_tool
+from toolglot.sources.locations import absolute, split_origin, without_ports
 from toolglot.tools import Tool
 
 MAX_PAGE_TEXT = 8_000  # characters shown to the model

@@ -9,9 +9,9 @@ from toolglot.canonical import JsonObject, to_json
 from toolglot.concurrency import map_concurrently
 from toolglot.lenient_json import prose
 from toolglot.models.model import Model
-from toolglot.rejects import Rejected
-from toolglot.sources.addresses import without_ports
+from toolglot.records import Rejected
 from toolglot.sources.labels import CATEGORIES, category_named, country_named
+from toolglot.sources.locations import without_ports
 from toolglot.sources.schemas import MAX_PARAMETERS_SIZE
 from toolglot.tools import GLOBAL, OTHER, Tool
 

@@ -8,11 +8,11 @@ from toolglot.canonical import JsonObject
 from toolglot.lenient_json import LONGEST_APP_DESCRIPTION, LONGEST_DESCRIPTION, mappings, prose, text
 from toolglot.operations import KeyPlace, Operation
 from toolglot.recipes.apis import Source
-from toolglot.sources.addresses import absolute, split_origin
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.documents import broken
 from toolglot.sources.keywords import types_of
 from toolglot.sources.labels import category_named, country_named
+from toolglot.sources.locations import absolute, split_origin
 from toolglot.sources.names import tool_name
 from toolglot.sources.openapi import METHODS
 from toolglot.sources.references import References

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from toolglot.canonical import JsonObject, digest
 from toolglot.models.model import Model
 from toolglot.recipes.apis import Source
-from toolglot.rejects import Reason, Reject, Rejected
+from toolglot.records import Reason, Reject, Rejected
 from toolglot.sources.documents import Found
 from toolglot.sources.functions import function_tool
 

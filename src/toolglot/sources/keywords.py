@@ -5,8 +5,7 @@ import warnings
 from functools import lru_cache
 
 from toolglot.canonical import Json, JsonObject, canonical_json, to_json
-from toolglot.coercion import coerced
-from toolglot.lenient_json import flag, listed, number, text, texts
+from toolglot.lenient_json import coerced, flag, listed, number, text, texts
 
 _SPELLINGS = {
     "string": "string str text enum date datetime time file binary uuid url email password char",

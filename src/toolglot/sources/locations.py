@@ -1,8 +1,11 @@
-"""What a source's location stands for: files or URLs."""
+"""Where things are: the files or URLs that a source's location stands for, and the addresses that it gives."""
 
 import glob
+import re
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
+from urllib.parse import urljoin, urlsplit
 
 from toolglot import sandbox
 from toolglot.errors import UsageError
@@ -11,6 +14,8 @@ from toolglot.tools import SANDBOX_ORIGIN
 
 DATA_SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _SUFFIXES = (*DATA_SUFFIXES, ".md", ".txt", "")
+_PORT = re.compile(r"(//[^\s/:]+|//\[[\da-f:]+\]|\blocalhost|\b\d+(?:\.\d+){3}):\d+", re.I)
+_STARTS_WITH_HOST = re.compile(r"(localhost|[\w-]+(\.[\w-]+)*\.[a-z]{2,}|\d+(\.\d+){3})(:\d+)?([/?]|$)", re.I)
 
 
 def check_location(source: Source) -> None:
@@ -56,3 +61,28 @@ def _inside(folder: Path) -> list[Path]:
         and file.is_file()
         and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
     ]
+
+
+@lru_cache(maxsize=256)
+def absolute(written: str, base: str = "") -> str | None:
+    """The address in full and without credentials, or None if it is no usable one."""
+    if _STARTS_WITH_HOST.match(written):
+        written = f"//{written}"
+    try:
+        parts = urlsplit(urljoin(base if is_url(base) else "https:", written))
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        return None
+    host = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=host).geturl() if usable and not re.search(r"[{}<>\s]", host) else None
+
+
+def split_origin(url: str) -> tuple[str, str]:
+    """The scheme and host, and the path with its query."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}", parts.path + (f"?{parts.query}" if parts.query else "")
+
+
+def without_ports(text: str) -> str:
+    """A port in a prompt would make the request a new one whenever a local server restarts."""
+    return _PORT.sub(r"\1", text)

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from toolglot.arguments import arguments_fault
 from toolglot.canonical import Json, JsonObject
-from toolglot.coercion import with_types
 from toolglot.lenient_json import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,
@@ -18,13 +17,14 @@ from toolglot.lenient_json import (
     prose,
     text,
     texts,
+    with_types,
 )
 from toolglot.operations import KeyPlace, Operation
 from toolglot.recipes.apis import is_url
-from toolglot.rejects import Rejected
-from toolglot.sources.addresses import absolute
+from toolglot.records import Rejected
 from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.labels import category_named, country_named
+from toolglot.sources.locations import absolute
 from toolglot.sources.names import tool_name
 from toolglot.sources.openapi_inputs import inputs_of, is_json
 from toolglot.sources.references import References

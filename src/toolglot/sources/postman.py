@@ -16,7 +16,7 @@ from toolglot.lenient_json import (
 )
 from toolglot.operations import KeyPlace
 from toolglot.recipes.apis import Source
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.keywords import distinct
 from toolglot.sources.names import tool_name

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import unquote_plus
 
 from toolglot.canonical import Json, JsonObject
-from toolglot.coercion import type_of
-from toolglot.lenient_json import decoded, flag, listed, mapping, mappings, text
+from toolglot.lenient_json import decoded, flag, listed, mapping, mappings, text, type_of
 from toolglot.operations import Operation
-from toolglot.sources.addresses import absolute, split_origin
 from toolglot.sources.documents import broken
+from toolglot.sources.locations import absolute, split_origin
 from toolglot.sources.openapi_inputs import FORM, MULTIPART, is_json
 from toolglot.sources.signatures import SLOT, Input
 

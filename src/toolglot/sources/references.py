@@ -9,10 +9,9 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from toolglot.apis.http.responses import Unreachable
-from toolglot.canonical import Json, JsonObject
-from toolglot.pointers import at_pointer
+from toolglot.canonical import Json, JsonObject, at_pointer
 from toolglot.recipes.apis import is_url
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.sources.documents import Document, SourceContext, broken, open_file
 
 MAX_REMOTE_DOCUMENTS = 500

@@ -4,9 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.coercion import type_of
-from toolglot.lenient_json import listed, mapping, prose, text, texts
-from toolglot.rejects import Rejected
+from toolglot.lenient_json import listed, mapping, prose, text, texts, type_of
+from toolglot.records import Rejected
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.keywords import constraints, distinct, types_of, values
 from toolglot.sources.references import References

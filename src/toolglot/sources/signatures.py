@@ -10,8 +10,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.coercion import coerced
-from toolglot.lenient_json import listed, mapping, prose
+from toolglot.lenient_json import coerced, listed, mapping, prose
 from toolglot.operations import Binding, KeyPlace, Operation
 from toolglot.recipes.apis import Source
 from toolglot.sources.credentials import is_credential

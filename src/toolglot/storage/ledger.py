@@ -38,12 +38,7 @@ class Usage(NamedTuple):
         return self.input_tokens + self.output_tokens
 
     def plus(self, other: "Usage", times: int = 1) -> "Usage":
-        return Usage(
-            self.requests + times * other.requests,
-            self.input_tokens + times * other.input_tokens,
-            self.output_tokens + times * other.output_tokens,
-            self.cost + times * other.cost,
-        )
+        return Usage._make(own + times * more for own, more in zip(self, other, strict=True))
 
 
 class Spending(Record):

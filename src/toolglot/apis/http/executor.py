@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from toolglot.apis.executors import CallOutcome
-from toolglot.apis.http.bodies import Body, read_body
 from toolglot.apis.http.credentials import is_own_host
 from toolglot.apis.http.refusals import Refusals
 from toolglot.apis.http.requests import build_request
-from toolglot.apis.http.responses import HttpResponse, Obstacle, Unreachable
+from toolglot.apis.http.responses import Body, HttpResponse, Obstacle, Unreachable, read_body
 from toolglot.apis.http.verdicts import Finding, classify_response, message_in
 from toolglot.apis.http.web import Web
 from toolglot.apis.masks import apply_mask, hide_keys
 from toolglot.canonical import Json, JsonObject, digest
 from toolglot.recipes.apis import Mask, Source
-from toolglot.rejects import Rejected
+from toolglot.records import Rejected
 from toolglot.secrets import Secrets
 from toolglot.tools import SANDBOX_ORIGIN, Tool, Verdict
 
@@ -34,10 +33,8 @@ _VERDICT_OF = {
 
 class HttpExecutor:
     def __init__(self, web: Web, sources: list[Source], secrets: Secrets, mask_key: str) -> None:
-        self._web = web
+        self._web, self._secrets, self._mask_key = web, secrets, mask_key
         self._sources = {source.name: source for source in sources}
-        self._secrets = secrets
-        self._mask_key = mask_key
         self._refusals = Refusals()
         self._settings: dict[object, str] = {}
 

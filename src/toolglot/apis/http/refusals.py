@@ -37,7 +37,7 @@ class Refusals:
 
     async def check(self, call_without_key: Callable[[Tool, JsonObject], Awaitable[CallOutcome]]) -> None:
         """Open routes admit any credential. Proof is a route that admits it and refuses a call without."""
-        for source, refused in self._refused.items():
+        for source, refused in list(self._refused.items()):  # other calls may add to it meanwhile
             admitted, outright = self._admitted[source], self._refused_outright.get(source)
             if not refused or (not outright and len(refused) < len(admitted)):
                 continue

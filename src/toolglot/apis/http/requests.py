@@ -9,7 +9,7 @@ import httpx
 from toolglot.arguments import without_unset
 from toolglot.canonical import Json, JsonObject, digest, to_json
 from toolglot.operations import Binding, Operation
-from toolglot.rejects import Reason, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.tools import Tool
 
 _SLOT = re.compile(r"\{([^{}]+)\}")

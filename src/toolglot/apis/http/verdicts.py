@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from toolglot.apis.http.bodies import Body
-from toolglot.apis.http.responses import TEMPORARY_STATUSES, HttpResponse
+from toolglot.apis.http.responses import TEMPORARY_STATUSES, Body, HttpResponse
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.tools import Verdict
 
