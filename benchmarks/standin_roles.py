@@ -2,13 +2,14 @@
 
 As writer it makes a query of words in a fixed order, and then spells each call: a code that holds the tool's
 name and the positions of its parameters, followed by the quoted values. As solver it reads those back, and as
-judge it checks them.
+judge it checks them. A reply ends in a seal of its results, which the judge checks too.
 """
 
 import base64
 import json
 import random
 import re
+import zlib
 from urllib.parse import parse_qsl, urlsplit
 
 WORDS = {
@@ -152,12 +153,29 @@ def judge(facts: dict, chance: random.Random) -> dict:
     }
 
 
+def seal(messages: list[dict]) -> list[str]:
+    """Four capitals that stand for the results, if there are any."""
+    results = [message["content"] for message in messages if message["role"] == "tool"]
+    # A judge is shown decoded results, so only letters and digits count.
+    texts = (
+        result if isinstance(result, str) else json.dumps(result, ensure_ascii=False) for result in results
+    )
+    number = zlib.crc32(re.sub(r"\\\w|\W", "", "".join(texts)).encode())
+    return ["".join(chr(65 + number // 26**place % 26) for place in range(4))] if results else []
+
+
+def judge_conversation(facts: dict, chance: random.Random) -> dict:
+    sealed = re.findall(r" ([A-Z]{4})$", str(facts["dialogue"][-1].get("content")))
+    passes = sealed in ([], seal(facts["dialogue"]))
+    return {"reason": "checked", "fault": None if passes else "statement", "passes": passes}
+
+
 def solve(request: dict, chance: random.Random) -> dict:
     messages = request["messages"]
     query, *follow_ups = [message["content"] for message in messages if message["role"] == "user"]
     tools = {tool["function"]["name"]: tool["function"] for tool in request["tools"]}
     language = next((PLACES[word][0] for word in query.split() if word in PLACES), "en")
-    words = {"content": sentence(language, chance)}
+    words = {"content": " ".join([sentence(language, chance), *seal(messages)])}
     steps = read_back(query)
     if request.get("tool_choice") == "none" or (f"«{WITHHELD}»" in query and not follow_ups):
         return words
@@ -284,5 +302,5 @@ ROLES = {
     "tools_wanted": invent_tools,
     "page": draft_tools,
     "failures": lambda facts, chance: {"guesses": [made_up(facts["tool"]["parameters"], chance)]},
-    "dialogue": lambda facts, chance: {"reason": "checked", "passes": True},
+    "dialogue": judge_conversation,
 }

@@ -16,7 +16,7 @@ from toolglot.runs.request import BuildRequest
 from toolglot.runs.run import Run, RunFailed, RunRecorder, runs_in
 from toolglot.runs.webhook import notify
 from toolglot.stages import Stage
-from toolglot.storage.failures import explain
+from toolglot.storage.failures import cause_of
 from toolglot.storage.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def _build(request: BuildRequest) -> Run:
 
 
 def _cause(run: Run, error: Exception) -> str:
-    if (cause := explain(error)) is None:
+    if (cause := cause_of(error)) is None:
         log.error("An unexpected error", exc_info=error)
         cause = f"{type(error).__name__}: {error}"
     if run.stage(stage := run.resume_stage).status != "failed":

@@ -7,20 +7,21 @@ from contextlib import closing
 from functools import partial
 
 from toolglot.canonical import to_json
-from toolglot.checks.audit import DEFECTS
+from toolglot.checks.audit import DEFECTS, REPLY_DEFECTS
 from toolglot.errors import UsageError
-from toolglot.models.backends import unsent
 from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS, count_tokens
+from toolglot.models.trace import Exchange, start_trace
 from toolglot.planning.draws import Cell, Draw, next_round
 from toolglot.planning.toolbox import UsableTool
-from toolglot.records import NotCached, Record, Reject, Rejected
+from toolglot.prompts import Prompts
+from toolglot.records import NotCached, Record, Rejected
 from toolglot.runs.job import Job
 from toolglot.runs.planner import Planner
 from toolglot.runs.preflight import check_ready, roles_of
 from toolglot.runs.request import BuildRequest
 from toolglot.runs.run import runs_in
 from toolglot.runs.runtime import Runtime
-from toolglot.runs.warnings import idle_settings, spending_warnings
+from toolglot.runs.warnings import idle_settings, prompt_changes, spending_warnings
 from toolglot.shapes.table import SHAPES
 from toolglot.sources.collection import collect_tools
 from toolglot.stages import ROW_STAGES, Stage
@@ -33,6 +34,7 @@ from toolglot.tools import Tool, Verdict
 
 _BATCH = 250
 _QUERY_TOKENS = 60
+_BUILT_IN = Prompts()  # stands for a recipe's own templates too, which may need facts that are not known yet
 
 
 class Estimate(Record):
@@ -67,14 +69,22 @@ class _Estimator:
             counted, input_tokens = self._usage[stage, role]
             self._usage[stage, role] = counted + requests, input_tokens + requests * tokens
 
+    def _add_unsent(self, stage: Stage, asked: list[Exchange], weight: int) -> bool:
+        """Whether any of these requests is not in the cache."""
+        unsent = [exchange for exchange in asked if exchange.reply is None]
+        for exchange in unsent:
+            self._add(
+                stage, exchange.role, count_tokens(to_json([exchange.messages, exchange.tools])), weight
+            )
+        return bool(unsent)
+
     async def estimate(self) -> Estimate:
         runtime, recipe = self._runtime, self._recipe
-        unsent.set(asked := list[tuple[str, int]]())
+        start_trace("", asked := list[Exchange]())
         tools, rejects = await collect_tools(
             recipe.sources, recipe.tools, runtime.apis.web, runtime.models.get("writer", "collect")
         )
-        for role, tokens in asked:
-            self._add("collect", role, tokens)
+        self._add_unsent("collect", asked, 1)
         called = [tool for tool in tools if runtime.apis.executors.may_call(tool)]
         if usable := self._usable(tools):
             planner = Planner(recipe, usable, runtime.embeddings)
@@ -83,9 +93,10 @@ class _Estimator:
                     await self._walk(planner, cell, quota)
         for stage in ROW_STAGES:
             for role in roles_of(recipe, stage):
-                unsent.set(asked := [])
-                await runtime.models.get(role, stage).backend.prove(stage)
-                self._add(stage, role, _QUERY_TOKENS, requests=len(asked))
+                try:
+                    await runtime.models.get(role, stage).backend.prove(stage)
+                except NotCached:
+                    self._add(stage, role, _QUERY_TOKENS)
         spending = [self._priced(*key, *usage) for key, usage in self._usage.items() if usage[0]]
         writes = [tool.operation for tool in called if tool.effect == "write"]
         return Estimate(
@@ -94,6 +105,7 @@ class _Estimator:
                 *idle_settings(recipe, tools, rejects),
                 *spending_warnings(recipe, spending),
                 *self._obstacles(),
+                *filter(None, [prompt_changes(self._job)]),
             ],
             assumed_yield=round(self._yield, 3),
             hosts=sorted({tool.server.netloc.decode() for tool in called}),
@@ -134,47 +146,63 @@ class _Estimator:
                 # After a long stretch that the cache has never seen, one draw stands for many.
                 weight = min(stop - drawn, 1 + unwritten // _BATCH * 20)
                 [draw] = planner.plan(cell).draws(drawn, drawn + 1)
-                rows, missing_from = await self._follow(planner, draw, weight)
-                if not drawn and missing_from == "generate" and cell.shape == "single":
-                    self._add_scoring(
-                        planner, draw, (len(DEFECTS) - 1) * min(quota, self._recipe.score.audit)
-                    )
-                unwritten = unwritten + 1 if missing_from == "generate" else 0
+                rows, missing = await self._follow(planner, draw, weight)
+                if not drawn and cell.shape == "single":
+                    self._add_audit(planner, draw, min(quota, self._recipe.score.audit), missing)
+                unwritten = unwritten + 1 if "generate" in missing else 0
                 drawn, accepted = drawn + weight, accepted + rows
 
-    async def _follow(self, planner: Planner, draw: Draw, weight: int) -> tuple[float, str]:
-        """The rows that the draw gives, and the stage from which its replies are missing."""
-        unsent.set(asked := list[tuple[str, int]]())
-        stage: Stage = "generate"
-        parts = self._job, self._runtime, planner
+    async def _follow(self, planner: Planner, draw: Draw, weight: int) -> tuple[float, tuple[Stage, ...]]:
+        """The rows that the draw gives, and the stages for which the cache lacks replies."""
+        parts, missing = (self._job, self._runtime, planner), tuple[Stage, ...]()
+        start_trace(draw.id, asked := list[Exchange]())
         try:
             written = await writing_step(*parts, draw.language)(draw)
-            stage = "score"
-            candidate = await scoring_step(*parts)(written, self._runtime.overlaps.among([written]))
-            if asked:
-                raise NotCached
-            if isinstance(candidate, Reject):
-                return 0, ""
-            stage = "answer"
-            await answering_step(*parts)(candidate)
-            return 1, ""
-        except NotCached:
-            pass
         except Rejected:
-            return 0, ""
-        for role, tokens in asked if stage != "answer" else ():
-            self._add(stage, role, tokens, weight)
-        if stage == "generate":
+            if not self._add_unsent("generate", asked, weight):
+                return 0, ()
             self._add_scoring(planner, draw, weight)
-        self._add_answering(planner, draw, weight)
-        return weight * self._yield, stage
+            self._add_solving(planner, draw, weight)
+            return weight * self._yield, ROW_STAGES
+        scoring = scoring_step(*parts)
+        try:
+            candidate = await scoring(written, self._runtime.overlaps.among([written]))
+        except NotCached:
+            candidate = scoring.finished(written)  # if it passes, the solver's replies may be known
+        except Rejected:
+            return 0, ()
+        if self._add_unsent("score", asked, weight):
+            missing = ("score",)
+        start_trace(draw.id, asked := [])
+        try:
+            await answering_step(*parts)(candidate)
+        except NotCached:
+            if asked[-1].reply is None and asked[-1].role in self._recipe.judge_roles:
+                self._add_unsent("answer", asked, weight)
+                return weight, (*missing, "answer")
+            self._add_solving(planner, draw, weight)
+            return weight * self._yield, (*missing, "answer")
+        except Rejected:
+            return 0, missing
+        return weight, missing
+
+    def _add_audit(self, planner: Planner, draw: Draw, rows: int, missing: tuple[Stage, ...]) -> None:
+        if "score" in missing:
+            self._add_scoring(planner, draw, (len(DEFECTS) - 1) * rows)
+        if "answer" in missing:
+            self._add_judging(0, len(REPLY_DEFECTS) * rows)
+
+    def _add_judging(self, tokens: int, weight: int) -> None:
+        for name in self._recipe.judge_roles if self._recipe.score.filter else ():
+            prompt = _BUILT_IN.render("answer/judge_conversation", facts={})
+            self._add("answer", name, count_tokens(to_json(prompt)) + tokens + 3 * _QUERY_TOKENS, weight)
 
     def _add_scoring(self, planner: Planner, draw: Draw, weight: int) -> None:
-        for judge in scoring_step(self._job, self._runtime, planner).judges:
-            prompt = judge.prompts.render("score/judge", facts=[draw.tool.description])
-            self._add("score", judge.name, count_tokens(to_json(prompt)) + 3 * _QUERY_TOKENS, weight)
+        prompt = _BUILT_IN.render("score/judge", facts=[draw.tool.description])
+        for name in self._recipe.judge_roles:
+            self._add("score", name, count_tokens(to_json(prompt)) + 3 * _QUERY_TOKENS, weight)
 
-    def _add_answering(self, planner: Planner, draw: Draw, weight: int) -> None:
+    def _add_solving(self, planner: Planner, draw: Draw, weight: int) -> None:
         shape, toolbox = SHAPES[draw.shape], planner.toolbox
         brief = shape.brief(planner.pool(draw.language), draw)
         needed = [step.tool for step in brief.steps]
@@ -182,11 +210,8 @@ class _Estimator:
         samples = [sample.result for tool in needed for sample in toolbox.probe(tool.name).samples[:1]]
         offered, called = ([tool.definition for tool in tools] for tools in (needed + distractors, needed))
         turns = len(brief.goals) + any(step.takes for step in brief.steps) + bool(shape.searches)
-        calling = sum(goal.expects == "call" for goal in brief.goals)
         self._add("answer", "solver", count_tokens(to_json(offered)) + 2 * _QUERY_TOKENS, turns * weight)
-        for judge in self._recipe.judge_roles if self._recipe.score.filter else ():
-            self._add("answer", judge, 4 * _QUERY_TOKENS, weight * (len(brief.goals) - calling))
-        if calling:
-            self._add(
-                "answer", "solver", count_tokens(to_json([called, samples])) + 3 * _QUERY_TOKENS, weight
-            )
+        finished = count_tokens(to_json([called, samples]))
+        if brief.goals[-1].expects == "call":
+            self._add("answer", "solver", finished + 3 * _QUERY_TOKENS, weight)
+        self._add_judging(finished, weight)

@@ -11,7 +11,7 @@ from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, name_flow_run
 from toolglot.importers.importing import Import, run_import
 from toolglot.runs.run import Run, RunFailed, RunRecorder
-from toolglot.storage.failures import explain
+from toolglot.storage.failures import cause_of
 from toolglot.storage.workspace import Workspace
 
 convert = task(name="convert", task_run_name="convert", cache_policy=NO_CACHE)(run_import)
@@ -38,7 +38,7 @@ def import_dataset(asked: Import, workspace: str) -> Any:
             convert(asked, recorder)
             run = recorder.end("completed")
         except Exception as error:
-            if (cause := explain(error)) is None:
+            if (cause := cause_of(error)) is None:
                 raise
             run = recorder.end("failed", cause, getattr(error, "exit_status", 1))
     show_outcome(run)

@@ -8,6 +8,7 @@ from toolglot.checks.audit import blind_spots
 from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.errors import ToolglotError
 from toolglot.flows.dispatch import Dispatcher
+from toolglot.flows.estimate import estimate
 from toolglot.flows.progress import Progress, progress_of, showing_progress
 from toolglot.flows.rounds import Filled, Rounds
 from toolglot.planning.toolbox import UsableTool
@@ -20,8 +21,17 @@ from toolglot.runs.request import BuildRequest
 from toolglot.runs.run import RunRecorder
 from toolglot.runs.runtime import close_runtime, runtime_for
 from toolglot.runs.shards import Shard, stage_report
-from toolglot.runs.warnings import ailing_tools, idle_masks, idle_settings, model_warnings, split_warnings
+from toolglot.runs.warnings import (
+    ailing_tools,
+    idle_masks,
+    idle_settings,
+    model_warnings,
+    prompt_changes,
+    split_warnings,
+)
+from toolglot.runs.webhook import notify
 from toolglot.stages import ROW_STAGES, Stage
+from toolglot.storage.ledger import total
 from toolglot.storage.parquet import read_dicts
 from toolglot.tasks.collect import collect
 from toolglot.tasks.probe import probe
@@ -41,8 +51,10 @@ class Pipeline:
         self.tasks = 0
 
     def run_stages(self) -> None:
-        self.recorder.update(settings=stage_settings(self.job), notes=model_warnings(self.recipe))
+        self.recorder.update(settings=stage_settings(self.job), prompt_hashes=self.job.prompt_hashes)
+        self.recorder.note(model_warnings(self.recipe))
         self.recorder.save()
+        self._announce_new_prompts()
         self.runtime = runtime_for(self.job)
         try:
             with showing_progress(self._progress, self._checkpoint):
@@ -53,6 +65,23 @@ class Pipeline:
                 self._catch_up()
             finally:
                 close_runtime(self.job.run)
+
+    def _announce_new_prompts(self) -> None:
+        """New prompts cost a rebuild, which must be no surprise."""
+        if "generate" not in self.request.stages or not (notice := prompt_changes(self.job)):
+            return
+        try:
+            usage = total(estimate(self.request).spending)
+        except ToolglotError as error:  # the stage that meets it will say so
+            notice, cost = f"{notice} The cost could not be estimated: {error}", None
+        else:
+            cost = {"requests": usage.requests, "tokens": usage.tokens, "cost": round(usage.cost, 6)}
+            notice += f" This build will send about {usage.requests} requests of {usage.tokens} tokens"
+            notice += (
+                f", at a cost of about {usage.cost:.4g}." if usage.cost else "; the recipe has no prices."
+            )
+        log.warning(notice)
+        notify(self.recipe.webhook, "prompts_changed", self.recorder.run, notice, estimate=cost)
 
     def _run_stages(self) -> None:
         stages, recorder = self.request.stages, self.recorder

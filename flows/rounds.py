@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
+from prefect import Task
+
+from toolglot.checks.audit import REPLY_DEFECTS
 from toolglot.concurrency import all_finished
 from toolglot.errors import Stopped, ToolglotError
 from toolglot.flows.dispatch import ROWS_PER_SHARD, Dispatcher
@@ -21,7 +24,7 @@ from toolglot.shapes.table import SHAPES
 from toolglot.snapshots.snapshot import load_snapshot
 from toolglot.stages import Stage
 from toolglot.tasks.answer import answer
-from toolglot.tasks.audit import audit
+from toolglot.tasks.audit import audit_queries, audit_replies
 from toolglot.tasks.generate import generate
 from toolglot.tasks.score import score
 
@@ -81,7 +84,9 @@ class Rounds:
         except Exception as error:
             raise (self._dispatcher.failure or (None, error))[1] from None
         shortfalls = [self._shortfall(cell) for cell in self._quotas if is_answered and self._lack(cell)]
-        audited = sorted(self._audited, key=lambda result: (result.judge, result.language))
+        audited = sorted(
+            self._audited, key=lambda result: (result.judge, result.language, result.defect in REPLY_DEFECTS)
+        )
         return Filled(self._quotas, shortfalls, audited, list(chain(*notes)))
 
     def _lack(self, cell: Cell) -> int:
@@ -140,7 +145,12 @@ class Rounds:
             return
         scoring = self._dispatcher.shard("score", score, slice, inputs, generated=folders)
         scored = self._finished(await scoring, progress)
-        await all_finished([self._answer(slice, scored, progress), self._audit(slice, generated)])
+        await all_finished(
+            [
+                self._answer(slice, scored, progress),
+                self._audit("score", audit_queries, slice, generated=generated),
+            ]
+        )
 
     async def _generate(self, slice: Slice, progress: _Progress) -> Shard:
         async with progress.entering:  # so that a large cell does not keep the other languages waiting
@@ -150,14 +160,17 @@ class Rounds:
         if "answer" in self._stages:
             answered = await self._dispatcher.shard("answer", answer, slice, scored.content, scored=scored)
             progress.accepted += self._finished(answered, progress).kept
+            if self._job.recipe.score.filter:
+                await self._audit("answer", audit_replies, slice, answered=answered)
 
-    async def _audit(self, slice: Slice, generated: Shard) -> None:
+    async def _audit(
+        self, stage: Stage, audit: Task[..., list[AuditResult]], slice: Slice, **shard: Shard
+    ) -> None:
         is_first = not slice.start and self._plainest.get(slice.language) == slice.cell
         if self._job.recipe.score.audit and is_first:
-            auditing = self._dispatcher.submit(
-                "score", audit, 1, language=slice.language, generated=generated
+            self._audited.extend(
+                await self._dispatcher.submit(stage, audit, 1, language=slice.language, **shard)
             )
-            self._audited.extend(await auditing)
 
     def _finished(self, shard: Shard, progress: _Progress) -> Shard:
         progress.shards.append(shard)

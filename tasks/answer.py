@@ -20,8 +20,8 @@ from toolglot.runs.shards import Shard, Slice, write_shard
 def answer(job: Job, probed: Shard, slice: Slice, fingerprint: str, scored: Shard) -> Shard:
     runtime = runtime_for(job)
     step = answering_step(job, runtime, runtime.planner(probed))
-    outcomes = runtime.each("answer", scored.read(job.workspace, Candidate), step)
-    return write_shard(job, "answer", fingerprint, outcomes, Row, slice)
+    outcomes, exchanges = runtime.each("answer", scored.read(job.workspace, Candidate), step)
+    return write_shard(job, "answer", fingerprint, outcomes, Row, slice, exchanges)
 
 
 def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Candidate], Awaitable[Row]]:
@@ -41,7 +41,12 @@ def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Ca
     async def step(candidate: Candidate) -> Row:
         row = await solver.solve(candidate)
         if refusal := job.reviews.refusal(row.id, row.messages):
-            raise Rejected(Reason.REVIEWED, refusal.note or "a reviewer rejected it")
+            raise Rejected(
+                Reason.REVIEWED,
+                refusal.note or "a reviewer rejected it",
+                tools=row.tools,
+                messages=row.messages,
+            )
         return row
 
     return step

@@ -20,8 +20,8 @@ def generate(job: Job, probed: Shard, slice: Slice, fingerprint: str) -> Shard:
     runtime = runtime_for(job)
     planner = runtime.planner(probed)
     draws = planner.plan(slice.cell).draws(slice.start, slice.stop)
-    outcomes = runtime.each("generate", draws, writing_step(job, runtime, planner, slice.language))
-    return write_shard(job, "generate", fingerprint, outcomes, Candidate, slice)
+    outcomes, exchanges = runtime.each("generate", draws, writing_step(job, runtime, planner, slice.language))
+    return write_shard(job, "generate", fingerprint, outcomes, Candidate, slice, exchanges)
 
 
 def writing_step(

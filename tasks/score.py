@@ -7,20 +7,22 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from toolglot.checks.candidates import check_candidate, similarity
+from toolglot.checks.grounding import needs_today
 from toolglot.concurrency import all_finished
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.recipes.recipe import Recipe
-from toolglot.records import Reason, Reject, Rejected
+from toolglot.records import Reason, Rejected
 from toolglot.reviews.store import Reviews
 from toolglot.roles.compact_prompts import prompts_for
+from toolglot.roles.full_prompts import today_message
 from toolglot.roles.judge import judge_candidate
 from toolglot.rows import Candidate, Score
 from toolglot.runs.job import Job
 from toolglot.runs.overlaps import Overlaps
 from toolglot.runs.planner import Planner
-from toolglot.runs.runtime import Runtime, reject_of, runtime_for
+from toolglot.runs.runtime import Runtime, runtime_for
 from toolglot.runs.shards import KEPT, Shard, Slice, write_shard
 from toolglot.storage.parquet import read_records
 
@@ -32,8 +34,10 @@ def score(job: Job, probed: Shard, slice: Slice, fingerprint: str, generated: li
     step = partial(
         scoring_step(job, runtime, runtime.planner(probed)), overlaps=runtime.overlaps.in_last(generated)
     )
-    outcomes = runtime.each("score", read_records(job.root / generated[-1] / KEPT, Candidate), step)
-    return write_shard(job, "score", fingerprint, outcomes, Candidate, slice)
+    outcomes, exchanges = runtime.each(
+        "score", read_records(job.root / generated[-1] / KEPT, Candidate), step
+    )
+    return write_shard(job, "score", fingerprint, outcomes, Candidate, slice, exchanges)
 
 
 def scoring_step(job: Job, runtime: Runtime, planner: Planner) -> "ScoringStep":
@@ -49,20 +53,40 @@ class ScoringStep:
     judges: list[Model]
     embeddings: Embeddings
 
-    async def __call__(self, candidate: Candidate, overlaps: Overlaps) -> Candidate | Reject:
-        candidate = self.checked(candidate.with_query(self.reviews.corrected(candidate.id, candidate.query)))
-        if candidate.id in overlaps:
-            raise overlaps[candidate.id]
-        if await self.is_off_topic(candidate):
-            raise Rejected(Reason.OFF_TOPIC, "the query is far in meaning from its tool's description")
-        scores = list(
-            filter(None, await all_finished(self._score(judge, candidate) for judge in self.judges))
+    async def __call__(self, written: Candidate, overlaps: Overlaps) -> Candidate:
+        candidate = self.finished(written)
+        try:
+            candidate = self.checked(candidate)
+            if candidate.id in overlaps:
+                raise overlaps[candidate.id]
+            if candidate.doubts and not self.recipe.score.filter:
+                raise Rejected(Reason.UNGROUNDED, f"no judge settles this doubt: {candidate.doubts[0]}")
+            if await self.is_off_topic(candidate):
+                raise Rejected(Reason.OFF_TOPIC, "the query is far in meaning from its tool's description")
+            scores = list(
+                filter(None, await all_finished(self._score(judge, candidate) for judge in self.judges))
+            )
+            candidate = candidate.updated(scores=scores)
+            for score in scores if self.recipe.score.filter else ():
+                if not self.recipe.passes(score, candidate.language):
+                    raise Rejected(Reason.LOW_SCORE, f"the {score.judge} gave {score}")
+        except Rejected as rejected:
+            rejected.evidence |= candidate.evidence
+            raise
+        return candidate
+
+    def finished(self, written: Candidate) -> Candidate:
+        """With a reviewer's correction, and with today's date if its words then need it."""
+        candidate, today = (
+            written.with_query(self.reviews.corrected(written.id, written.query)),
+            self.recipe.today,
         )
-        low = [score for score in scores if not self.recipe.passes(score, candidate.language)]
-        if low and self.recipe.score.filter:
-            rejected = Rejected(Reason.LOW_SCORE, f"the {low[0].judge} gave {low[0].values}: {low[0].reason}")
-            return reject_of(candidate, rejected).updated(scores=[s.model_dump() for s in scores])
-        return candidate.updated(scores=scores)
+        if any(
+            needs_today(self.toolbox[call.name], call.arguments, candidate.spoken, today)
+            for call in candidate.calls
+        ):
+            return candidate.updated(system="\n".join(filter(None, [candidate.system, today_message(today)])))
+        return candidate
 
     def checked(self, candidate: Candidate) -> Candidate:
         writer = self.recipe.roles[self.recipe.writer_name(candidate.language)]

@@ -25,9 +25,11 @@ from toolglot.snapshots.publishing import publish
 from toolglot.snapshots.snapshot import latest_snapshot
 from toolglot.snapshots.writing import Contents, add_version
 from toolglot.stages import ROW_STAGES
-from toolglot.storage.parquet import read_dicts, read_table, to_table
+from toolglot.storage.parquet import read_dicts, read_table, to_table, with_defaults
 
 log = logging.getLogger(__name__)
+
+_KEPT_OF_SURPLUS = ["id", "language", "shape", "query", "scores", "calls", "tools", "messages"]
 
 
 @task(name="snapshot", task_run_name="snapshot", cache_policy=NO_CACHE)
@@ -103,12 +105,10 @@ def _listed_tools(job: Job, probed: Shard) -> Iterator[ListedTool]:
 def _rejects(job: Job, run: Run, taken: list[Shard]) -> Iterator[tuple[str, pa.Table]]:
     for shard in run.shards:
         if shard.rejected:
-            yield shard.stage, read_table(shard.path(job.workspace, REJECTS))
+            yield shard.stage, with_defaults(read_table(shard.path(job.workspace, REJECTS)), Reject)
     for shard in taken:
         if shard.rejected:
-            left = list(read_dicts(shard.path(job.workspace), ["id", "language", "shape", "query"]))[
-                shard.kept :
-            ]
+            left = list(read_dicts(shard.path(job.workspace), _KEPT_OF_SURPLUS))[shard.kept :]
             surplus = [
                 Reject(**row, reason=Reason.SURPLUS, detail="there were enough such rows") for row in left
             ]

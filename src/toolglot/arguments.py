@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from jsonschema import Draft202012Validator
@@ -28,7 +28,10 @@ def fault_in(tool: Tool, arguments: JsonObject, pending: Collection[str] = ()) -
 
 
 def arguments_fault(parameters: JsonObject, arguments: JsonObject, tool: str) -> str | None:
-    if unknown := sorted(arguments.keys() - parameters.get("properties", {}).keys()):
+    is_open = any(
+        map(parameters.get, ("additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"))
+    )
+    if not is_open and (unknown := sorted(arguments.keys() - parameters.get("properties", {}).keys())):
         return f"{tool} has no parameter '{unknown[0]}'"
     return schema_fault(parameters, arguments)
 
@@ -95,3 +98,16 @@ def differing_arguments(schema: JsonObject, one: JsonObject, other: JsonObject) 
     """The arguments in which two calls of a tool really differ."""
     first, second = comparable(schema, one), comparable(schema, other)
     return {name for name in first.keys() | second.keys() if first.get(name) != second.get(name)}
+
+
+def described_leaves(schema: Json, value: Json) -> Iterator[tuple[JsonObject, Json]]:
+    """Each string, number and boolean in the arguments, with the part of the schema that describes it."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from described_leaves(schema.get("properties", {}).get(name), item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from described_leaves(schema.get("items"), item)
+    elif value is not None:
+        yield schema, value

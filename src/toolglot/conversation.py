@@ -107,3 +107,7 @@ def to_openai(message: Message) -> JsonObject:
         for call in calls_in(message)
     ]
     return sent | {"content": message["content"] or None, "tool_calls": listed} if listed else sent
+
+
+def call_text(name: str, arguments: Json) -> str:
+    return f"{name}({to_json(arguments)})"

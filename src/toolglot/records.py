@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from toolglot.canonical import JsonObject
+from toolglot.canonical import Json, JsonObject
 
 
 class Record(BaseModel):
@@ -37,6 +37,9 @@ class Reason(StrEnum):
     # generate and score
     INVALID_CALL = "invalid_call"
     WRONG_LANGUAGE = "wrong_language"
+    STRAY_SCRIPT = "stray_script"
+    LEAKED_MARKUP = "leaked_markup"
+    IMPOSSIBLE_VALUE = "impossible_value"
     UNGROUNDED = "ungrounded"
     LEAKED_NAME = "leaked_name"
     DUPLICATE = "duplicate"
@@ -46,11 +49,16 @@ class Reason(StrEnum):
     # answer
     SOLVER_DISAGREED = "solver_disagreed"
     API_UNAVAILABLE = "api_unavailable"
+    WRONG_CALL = "wrong_call"
+    UNANSWERED = "unanswered"
     UNFAITHFUL_REPLY = "unfaithful_reply"
     REVIEWED = "reviewed"
     BAD_SIMULATION = "bad_simulation"
     # snapshot
     SURPLUS = "surplus"
+
+
+UNUSABLE_REPLY = {Reason.TRUNCATED, Reason.REFUSED, Reason.UNREADABLE_REPLY}
 
 
 class Reject(Record):
@@ -64,15 +72,19 @@ class Reject(Record):
     shape: str | None = None
     query: str | None = None
     scores: list[JsonObject] = []
+    calls: list[JsonObject] = []  # those that the writer intended
+    tools: list[JsonObject] = []  # those that the solver was offered
+    messages: list[JsonObject] = []  # the conversation, as far as it got
+    doubts: list[str] = []
 
 
 class Rejected(Exception):
     """Raised by a step to drop the one item that it is working on. The others go on."""
 
-    def __init__(self, reason: Reason, detail: str) -> None:
+    def __init__(self, reason: Reason, detail: str, **evidence: Json) -> None:
+        """`evidence` holds further columns of the item's `Reject`."""
         super().__init__(reason, detail)
-        self.reason = reason
-        self.detail = detail
+        self.reason, self.detail, self.evidence = reason, detail, evidence
 
     def __str__(self) -> str:
         return self.detail

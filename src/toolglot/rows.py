@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import GetPydanticSchema
 
 from toolglot.canonical import JsonObject, digest
-from toolglot.conversation import Call, Message
+from toolglot.conversation import Call, Message, text_message
 from toolglot.records import Record
 
 Verification = Literal["executed", "simulated", "schema", "imported"]
@@ -25,6 +25,9 @@ class Score(Record):
     clarity: int
     specificity: int
     reason: str
+
+    def __str__(self) -> str:
+        return f"{', '.join(f'{name} {getattr(self, name)}' for name in CRITERIA)}: {self.reason}"
 
     @property
     def values(self) -> list[int]:
@@ -59,9 +62,11 @@ class Candidate(Record):
     turns: list[Turn]
     thought: str | None = None
     system: str | None = None
+    region: str | None = None  # whose variety of the language the writer was asked for
     rivals: list[str] = []  # tools that are offered too, and must not be called
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
     language_checked: bool = False
+    doubts: list[str] = []
     scores: list[Score] = []
 
     @property
@@ -76,6 +81,22 @@ class Candidate(Record):
     @property
     def calls(self) -> list[Call]:
         return [call for turn in self.turns for call in turn.calls]
+
+    @property
+    def messages(self) -> list[Message]:
+        """All but the assistant's."""
+        opening = [text_message("system", self.system)] if self.system else []
+        return opening + [text_message("user", turn.text) for turn in self.turns]
+
+    @property
+    def evidence(self) -> JsonObject:
+        """What its `Reject` keeps of it."""
+        own = {"tool": self.tool, "query": self.query, "messages": self.messages}
+        return (
+            own
+            | self.model_dump(include={"scores", "doubts"})
+            | {"calls": [call.model_dump() for call in self.calls]}
+        )
 
     def with_query(self, query: str) -> "Candidate":
         first, *later = self.turns

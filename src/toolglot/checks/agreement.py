@@ -1,47 +1,28 @@
 """Whether the solver's call is one that the writer intended."""
 
-import regex
+from contextlib import suppress
 
 from toolglot.arguments import differing_arguments
 from toolglot.canonical import Json, JsonObject, at_pointer
 from toolglot.conversation import Call
-from toolglot.records import Reason, Rejected
 from toolglot.tools import Sample
 
 
-def resolved(call: Call, results: dict[str, Json]) -> Call | None:
-    """The call with its dependent arguments filled in, or None while a result that it needs is missing."""
+def resolved(call: Call, results: dict[str, Json]) -> Call:
+    """The call with its dependent arguments filled in, as far as the results that it needs hold them."""
     arguments = dict(call.arguments)
     for dependency in call.depends_on:
-        if dependency.call not in results:
-            return None
-        try:
+        with suppress(LookupError):
             arguments[dependency.argument] = at_pointer(results[dependency.call], dependency.pointer)
-        except LookupError:
-            raise Rejected(
-                Reason.INVALID_CALL, f"the earlier result has nothing at {dependency.pointer}"
-            ) from None
     return call.updated(arguments=arguments)
 
 
-def differ_in_free_text_only(schema: JsonObject, intended: Call, arguments: JsonObject) -> bool:
-    """Whether the difference is one of wording, such as "NYC" for "New York", which only a result can settle."""
-    taken = {dependency.argument for dependency in intended.depends_on}
-
-    def is_free_text(name: str) -> bool:
-        rules = schema["properties"].get(name)
-        return (
-            name not in taken
-            and isinstance(rules, dict)
-            and not {"enum", "const", "format", "pattern"} & rules.keys()
-            and all(_is_words(given.get(name)) for given in (intended.arguments, arguments))
-        )
-
-    return all(map(is_free_text, differing_arguments(schema, intended.arguments, arguments)))
-
-
-def _is_words(value: Json) -> bool:
-    return isinstance(value, str) and bool(regex.search(r"\p{L}", value))
+def as_made(intended: Call, schema: JsonObject, arguments: JsonObject) -> Call:
+    """The resolved call with the solver's arguments. One that is not the planned value only follows its call."""
+    changed = differing_arguments(schema, intended.arguments, arguments)
+    kept = [one for one in intended.depends_on if one.argument in intended.arguments.keys() - changed]
+    lost = intended.needs - {dependency.call for dependency in kept}
+    return intended.updated(arguments=arguments, depends_on=kept, after=min(lost, default=None))
 
 
 def same_result(one: Sample, other: Sample, known: list[Sample]) -> bool:

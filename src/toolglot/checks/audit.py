@@ -1,16 +1,17 @@
 """Bad rows planted to find out what the judges can see. None of them reaches a dataset."""
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import regex
 
-from toolglot.canonical import stable_number
+from toolglot.canonical import stable_number, to_json
 from toolglot.checks.grounding import mentions
+from toolglot.conversation import results_in, text_message
 from toolglot.languages.tags import base_language
 from toolglot.planning.toolbox import Toolbox
 from toolglot.reports import AuditResult
-from toolglot.rows import Candidate
+from toolglot.rows import Candidate, Row
 
 UNSPOILED = "none"
 EMBEDDING = "embedding measure"  # is audited like a judge
@@ -69,6 +70,36 @@ DEFECTS: dict[str, Callable[[Candidate, Toolbox], Candidate | None]] = {
 }
 
 
+def _wrong_figure(reply: str, results: str, other_reply: str) -> str | None:
+    """The reply with a figure of its results changed."""
+    for found in regex.finditer(r"(?<![\w.,])[0-9]{2,}(?![.,]?\w)", reply):
+        if found[0] in results:
+            return f"{reply[: found.start()]}{int(found[0][0]) % 7 + 2}{found[0][1:]}{reply[found.end() :]}"
+    return None
+
+
+# From a row's last reply, its results and the reply of a row with other results.
+REPLY_DEFECTS: dict[str, Callable[[str, str, str], str | None]] = {
+    "wrong_figure": _wrong_figure,
+    "other_reply": lambda reply, results, other_reply: other_reply or None,
+}
+
+
+def spoiled_replies(rows: list[Row], defect: str) -> Iterator[Row]:
+    """Each row that ends in a report of results, with that report spoiled."""
+    reports = [(row, to_json([*found.values()])) for row in rows if (found := results_in(row.messages))]
+    for at, (row, results) in enumerate(reports):
+        *earlier, last = row.messages
+        others = (
+            other.messages[-1]["content"] for other, own in reports[at:] + reports[:at] if own != results
+        )
+        if (reply := REPLY_DEFECTS[defect](last["content"], results, next(others, ""))) not in (
+            None,
+            last["content"],
+        ):
+            yield row.updated(messages=[*earlier, text_message("assistant", reply or "")])
+
+
 def blind_spots(catches: Iterable[AuditResult]) -> list[str]:
     """A warning for each judge that misses a defect in some language."""
     rates = {
@@ -78,7 +109,9 @@ def blind_spots(catches: Iterable[AuditResult]) -> list[str]:
     }
     missed: dict[str, dict[str, list[str]]] = {}
     for (judge, defect, language), rate in rates.items():
-        if defect != UNSPOILED and rate - rates.get((judge, UNSPOILED, language), 0) < _LEAST_GAP:
+        # The rows whose replies are spoiled had all passed.
+        unspoiled = 0 if defect in REPLY_DEFECTS else rates.get((judge, UNSPOILED, language), 0)
+        if defect != UNSPOILED and rate - unspoiled < _LEAST_GAP:
             missed.setdefault(judge, {}).setdefault(defect, []).append(language)
     return [
         f"The {judge} is blind to "

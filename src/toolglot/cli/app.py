@@ -10,17 +10,19 @@ import sys
 import typer
 
 from toolglot.cli.build import build, rerun, serve
+from toolglot.cli.check import check
 from toolglot.cli.console import listen_to_logs, remark
 from toolglot.cli.diff_export_publish import diff, export, publish
 from toolglot.cli.eval import eval_
 from toolglot.cli.import_ import import_
 from toolglot.cli.init import init
 from toolglot.cli.review import review
+from toolglot.cli.show_explain import explain, show
 from toolglot.cli.tools_runs_snapshots import runs, snapshots, tools
 from toolglot.cli.verify_prune import prune, verify
 
 _MAKE_AND_LIST = (init, build, rerun, serve, tools, runs, snapshots, import_)
-_WORK_ON_SNAPSHOTS = (eval_, diff, export, publish, verify, prune)
+_WORK_ON_SNAPSHOTS = (show, explain, check, eval_, diff, export, publish, verify, prune)
 _M_ARENA_MAX = -8
 
 app = typer.Typer(
@@ -42,9 +44,9 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from toolglot.storage.failures import explain
+        from toolglot.storage.failures import cause_of
 
-        if (cause := explain(error)) is None:
+        if (cause := cause_of(error)) is None:
             raise
         remark(f"Error: {cause}", "red")
         sys.exit(getattr(error, "exit_status", 1))

@@ -13,7 +13,7 @@ from toolglot.runs.run import Run, RunFailed
 from toolglot.snapshots.samples import in_brief, sample_rows
 from toolglot.snapshots.snapshot import open_snapshot
 from toolglot.stages import STAGES
-from toolglot.storage.failures import explain
+from toolglot.storage.failures import cause_of
 from toolglot.storage.ledger import total
 from toolglot.storage.parquet import read_dicts
 from toolglot.storage.workspace import Workspace
@@ -40,7 +40,7 @@ def json_on_failure(as_json: bool) -> Iterator[None]:
         yield
     except BaseException as error:
         if as_json and not isinstance(error, RunFailed):
-            print_json(_without_a_run("failed") | {"error": explain(error) or repr(error)})
+            print_json(_without_a_run("failed") | {"error": cause_of(error) or repr(error)})
         raise
 
 

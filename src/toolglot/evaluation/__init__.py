@@ -1,1 +1,1 @@
-"""Scoring a model's calls against a snapshot."""
+"""Measuring a model against a snapshot, and checking conversations from anywhere."""

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.conversation import Call, ToolMessage, call_id, calls_in, result_message
+from toolglot.conversation import Call, call_id, calls_in, result_message
 from toolglot.evaluation.search import Searcher
 from toolglot.importers.files import decode, unreadable
 from toolglot.importers.table import FORMATS
+from toolglot.markup import call_markup
 from toolglot.metrics.comparison import closest, possible_pairs
 from toolglot.metrics.gold import Gold, Predicted, Prediction
-from toolglot.models.completions import ToolCall, is_call_as_text
+from toolglot.models.completions import ToolCall
 from toolglot.models.model import Model
 from toolglot.records import Rejected
 from toolglot.roles.compact_prompts import prompts_for
@@ -91,7 +92,7 @@ class _Testing:
             for position, call in enumerate(made if self.turn.is_free else ())
         ]
 
-    async def run(self, calls: list[Call]) -> list[ToolMessage]:
+    async def run(self, calls: list[Call]) -> None:
         made = [self.gold.index.settled(call, self.gold) for call in self.made[-len(calls) :]]
         pairs = closest(possible_pairs(self.gold, self.waiting, made))
         self.waiting = [call for call in self.waiting if all(call is not pair.gold for pair in pairs)]
@@ -100,12 +101,12 @@ class _Testing:
             if call.is_search and SEARCH in self.tools:
                 self._offer(found := await self.searcher.find(call.arguments, self.gold))
                 results[position] = {"tools": found}
-        return [
+        self.rollout.messages += [
             result_message(call, results.get(position, _NOT_RECORDED)) for position, call in enumerate(calls)
         ]
 
     async def hear(self, text: str) -> None:
-        if is_call_as_text({"content": text}):
+        if call_markup(text, self.tools):
             raise unreadable(f"it wrote a call as text: {text[:200]}")
         self.replies += [text] if self.turn.is_free else []
 

@@ -13,6 +13,7 @@ from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.format import ExportFormat, Inexpressible
 from toolglot.extensions import EXPORT_NAMES, load_extensions
 from toolglot.rows import Row
+from toolglot.snapshots.samples import is_meant
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.files import UNFINISHED
 
@@ -84,14 +85,10 @@ def _values(snapshot: Snapshot, column: str, asked: Sequence[str]) -> set[str]:
     known = snapshot.manifest.counts[column]
     values: set[str] = set()
     for wish in map(str.strip, (asked if isinstance(asked, str) else ",".join(asked)).split(",")):
-        if not (found := {value for value in known if f"{_folded(value)}-".startswith(f"{_folded(wish)}-")}):
+        if not (found := {value for value in known if is_meant(value, wish)}):
             raise UsageError(f"{snapshot} has no row whose {column} is '{wish}'; it has {', '.join(known)}")
         values |= found
     return values
-
-
-def _folded(value: str) -> str:
-    return value.casefold().replace("_", "-")
 
 
 def _chosen(snapshot: Snapshot, kept: dict[str, set[str]], tally: Export) -> Iterator[Row]:

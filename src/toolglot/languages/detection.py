@@ -20,12 +20,14 @@ _SETTINGS = tomllib.loads(files(__package__).joinpath("detection.toml").read_tex
 _LEAST_SHARE = 0.5  # of the words, in the language's own script
 _NAME_WEIGHT = 0.25  # names are often foreign, so a capitalised word says little
 _LEAST_PLAIN = 3  # words, for the detectors to do without the capitalised ones
+_LEAST_TO_BE_SURE = 3  # words
 _SAMPLE = 1000  # characters; more tell the detectors nothing new
 
 # Margins between two languages, as logarithms of how much likelier one is.
 _CLEAR_LEAD = 6.0
 _LEAD_OVER_ENGLISH = 1.0
 _TOLERANCE = 1.0
+_SLACK = 5.0  # on top of the tolerance, before another language is beyond doubt
 _LONE_TOLERANCE = 3.0  # where only langdetect knows the rival
 _PROFILE_WEIGHT = 0.2  # langdetect counts each letter in six n-grams, and so overstates
 _LINGUA_WEIGHT = 3.0  # lingua divides by the number of letters, and so understates
@@ -41,6 +43,7 @@ _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _UNIT = regex.compile(
     rf"[\p{{L}}&&[{UNSPACED}]]{{1,2}}|[\p{{L}}--[{UNSPACED}]][\p{{L}}\p{{M}}--[{UNSPACED}]]*", regex.V1
 )
+_NOT_LATIN = regex.compile(r"(?V1)(?:[\p{L}--[\p{Latin}\p{Common}]]\p{M}*)+")
 _JOINED = regex.compile(r"[\p{Cased}\d]{2}")
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"\p{Hiragana}|\p{Katakana}[\p{Katakana}ー]*")  # a run of katakana may be just a name
@@ -55,11 +58,41 @@ def is_language(text: str, tag: str) -> bool | None:
 
     Identifiers, URLs, numbers and codes are ignored.
     """
-    language, scripts = _read_tag(tag)
+    return _verdict(_prose(text), tag, slack=0)
+
+
+def is_surely_other(text: str, tag: str) -> bool:
+    """Whether the text is long enough, and far enough from the language, to leave no doubt."""
     prose = _prose(text)
+    return _weight(_UNIT.findall(prose)) >= _LEAST_TO_BE_SURE and _verdict(prose, tag, _SLACK) is False
+
+
+def stray_words(text: str, tag: str, known: str) -> list[str]:
+    """The words in a script that neither the language nor the known text has. Latin is at home everywhere."""
+    own = [letter.pattern for script in _read_tag(tag)[1] if (letter := _letter_of(script))]
+    if not own or text.isascii():
+        return []
+    words = _NOT_LATIN.findall(regex.sub("|".join(own), " ", unicodedata.normalize("NFKC", text)))
+    known_scripts = set(map(_script_of, set(known))) if words else set()
+    # A lone letter of an alphabet is a symbol, as in 5 μm.
+    return [
+        word
+        for word in words
+        if (len(word) > 1 or _HAN.match(word)) and _script_of(word[0]) not in known_scripts
+    ]
+
+
+def _script_of(character: str) -> str:
+    """Unicode names a letter after its script. Kana count as Han, since one name may be written in either."""
+    script = unicodedata.name(character, "").partition(" ")[0]
+    return "CJK" if script in ("HIRAGANA", "KATAKANA") else script
+
+
+def _verdict(prose: str, tag: str, slack: float) -> bool | None:
+    language, scripts = _read_tag(tag)
     if not scripts or not prose:
         return None
-    verdicts = {_in_script(prose, language, script) for script in scripts}
+    verdicts = {_in_script(prose, language, script, slack) for script in scripts}
     return True if True in verdicts else None if None in verdicts else False
 
 
@@ -126,7 +159,7 @@ def _letter_of(script: str) -> regex.Pattern[str] | None:
         return None
 
 
-def _in_script(prose: str, language: str, script: str) -> bool | None:
+def _in_script(prose: str, language: str, script: str, slack: float) -> bool | None:
     letter = _letter_of(script)
     if not letter:
         return None
@@ -135,18 +168,18 @@ def _in_script(prose: str, language: str, script: str) -> bool | None:
     if _weight(own) < _LEAST_SHARE * _weight(words):
         return False
     if script in _SETTINGS["common"]:
-        return _detected(own, _SETTINGS["judged_as"].get(script, {}).get(language, language), script)
+        return _detected(own, _SETTINGS["judged_as"].get(script, {}).get(language, language), script, slack)
     if language != _likely(f"und_{script}")[0]:
         return None  # it shares its script with a larger language, and no detector knows it
-    return _fits_best(prose, script) if script in _HAN_SCRIPTS else True
+    return _misfit(prose, script) <= bool(slack) if script in _HAN_SCRIPTS else True
 
 
 def _weight(words: list[str]) -> float:
     return sum(_NAME_WEIGHT if word[0].isupper() else 1 for word in words)
 
 
-def _fits_best(prose: str, script: str) -> bool:
-    """Whether no other way of writing Han characters explains the text better. A tie suits both."""
+def _misfit(prose: str, script: str) -> int:
+    """How many more characters another way of writing Han explains. A tie suits both."""
     misfits = dict.fromkeys(_HAN_SCRIPTS, 0)
     for character in _HAN.findall(prose):
         for other in _unusual_in(character):
@@ -156,7 +189,7 @@ def _fits_best(prose: str, script: str) -> bool:
     misfits["Hant"] += kana
     if not kana:
         misfits["Jpan"] += len(_CHINESE_GRAMMAR.findall(prose))
-    return misfits[script] == min(misfits.values())
+    return misfits[script] - min(misfits.values())
 
 
 @lru_cache(maxsize=8192)
@@ -174,7 +207,7 @@ def _unusual_in(character: str) -> tuple[str, ...]:
     )
 
 
-def _detected(words: list[str], language: str, script: str) -> bool | None:
+def _detected(words: list[str], language: str, script: str, slack: float) -> bool | None:
     """Whether no rival in the same script is clearly likelier."""
     profiled, detector = language in _profiles(script).languages, _lingua(language, script)
     if not profiled and not detector:
@@ -190,7 +223,7 @@ def _detected(words: list[str], language: str, script: str) -> bool | None:
         tolerance = (
             -_LEAD_OVER_ENGLISH if rival == "en" else _TOLERANCE if rival in second else _LONE_TOLERANCE
         )
-        if first.get(rival, 0) + second.get(rival, 0) < -tolerance:
+        if first.get(rival, 0) + second.get(rival, 0) < -tolerance - slack:
             return False
     return True
 

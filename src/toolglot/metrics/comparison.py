@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile, zip_longest
 
 from toolglot.arguments import comparable, differing_arguments
 from toolglot.canonical import JsonObject
 from toolglot.conversation import Call
+from toolglot.markup import call_markup
 from toolglot.metrics.gold import Gold, Predicted, Prediction
 from toolglot.tools import SEARCH
 
@@ -108,6 +109,10 @@ Metric = Callable[[Comparison], Ratio]
 
 def compare(gold: Gold, given: Prediction | None) -> Comparison:
     prediction = given or Prediction(error="missing")
+    if not (prediction.calls or prediction.error) and any(
+        call_markup(reply, gold.offered) for reply in prediction.replies
+    ):
+        prediction = replace(prediction, error="it wrote a call as text")
     every = [gold.index.settled(call, gold) for call in prediction.calls]
     made = [call for call in every if call.name != SEARCH or SEARCH not in gold.offered]
     wanted = [call for call in gold.calls if not call.is_search]

@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol
 
 from pydantic import BaseModel
 
-from toolglot.canonical import JsonObject, digest, to_json
+from toolglot.canonical import JsonObject, digest
 from toolglot.models.completions import (
     ChatRequest,
     is_call_as_text,
@@ -17,7 +16,7 @@ from toolglot.models.completions import (
     request_body,
     text_of,
 )
-from toolglot.models.endpoint import Declined, Endpoint, count_tokens
+from toolglot.models.endpoint import Declined, Endpoint
 from toolglot.prompts import Prompts
 from toolglot.recipes.roles import Role
 from toolglot.records import NotCached, Rejected
@@ -44,8 +43,6 @@ _PROOF_TOOL = {
         "parameters": {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]},
     },
 }
-# Set by whoever makes a dry run, to learn the role and tokens of each request that the cache lacks.
-unsent: ContextVar[list[tuple[str, int]]] = ContextVar("unsent")
 
 
 class _Ready(BaseModel):
@@ -145,14 +142,12 @@ def _may_be_the_servers_fault(completion: JsonObject, body: JsonObject) -> bool:
 
 @dataclass(frozen=True)
 class DryRunBackend:
-    name: str
     cache: Cache
     proof: Proof | None
 
     async def complete(self, body: JsonObject, stage: str) -> JsonObject:
-        unsent.get().append((self.name, count_tokens(to_json(body))))
         raise NotCached
 
     async def prove(self, stage: str) -> None:
         if self.proof and not self.cache.get(self.proof.key):
-            unsent.get().append((self.name, count_tokens(to_json(self.proof.body))))
+            raise NotCached

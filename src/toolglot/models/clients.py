@@ -48,7 +48,7 @@ class Models:
         for name, role in roles.items():
             proof = None if role.is_embedded else Proof(name, role, prompts, under_test=mode == "test")
             if mode == "dry run":
-                self._backends[name] = DryRunBackend(name, cache, proof)
+                self._backends[name] = DryRunBackend(cache, proof)
             else:
                 share = role.updated(concurrency=role.slots(processes))
                 self._endpoints.append(Endpoint(name, share, limiters[role.base_url], ledger, secrets))

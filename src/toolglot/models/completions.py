@@ -10,15 +10,13 @@ from pydantic import BaseModel, ValidationError
 
 from toolglot.canonical import Json, JsonObject, from_json, stable_number
 from toolglot.conversation import AssistantMessage, Message, to_openai
+from toolglot.markup import call_markup, without_reasoning
 from toolglot.recipes.roles import Role
 from toolglot.records import Reason, Rejected
 
 ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
 _FENCED = re.compile(r"```[a-zA-Z]*\s*(.*?)```", re.DOTALL)
-_CALL_AS_TEXT = re.compile(
-    r"<\|?(tool_call|function|python_tag)|\[TOOL_CALLS]|\"name\"\s*:[^{}]{1,200}\"(arguments|parameters)\"\s*:"
-)
 _STANDARD_MESSAGE = {"role", "content", "tool_calls", "refusal", "annotations", "audio", "function_call"}
 _STANDARD_CALL = {"id", "type", "function", "index"}
 
@@ -85,7 +83,7 @@ def read_completion(completion: JsonObject, role: str) -> Completion:
         raise Rejected(
             Reason.REFUSED, f"the {role} refused: {'content filter' if refusal is True else refusal}"
         )
-    if completion["finish_reason"] in ("length", "model_length"):
+    if str(completion["finish_reason"]).lower() in ("length", "model_length", "max_tokens"):
         raise Rejected(Reason.TRUNCATED, f"the {role}'s reply was cut off; raise its max_tokens")
     text = text_of(message)
     listed = message.get("tool_calls")
@@ -100,18 +98,18 @@ def text_of(message: JsonObject) -> str:
     content = message.get("content")
     if isinstance(content, list):
         content = "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return content.rpartition("</think>")[2].strip() if isinstance(content, str) else ""
+    return without_reasoning(content) if isinstance(content, str) else ""
 
 
 def is_call_as_text(message: JsonObject) -> bool:
     """Whether this looks like a call that the server failed to parse."""
-    return not message.get("tool_calls") and bool(_CALL_AS_TEXT.search(text_of(message)))
+    return not message.get("tool_calls") and bool(call_markup(text_of(message)))
 
 
 def _read_call(call: Json, role: str) -> ToolCall:
     try:
         name, arguments = call["function"]["name"], call["function"].get("arguments") or {}
-        if isinstance(arguments, str):
+        while isinstance(arguments, str):  # some servers encode them twice
             arguments = from_json(arguments.strip() or "{}") or {}
         if isinstance(name, str) and isinstance(arguments, dict):
             return ToolCall(name, arguments, _beyond(call, _STANDARD_CALL))

@@ -13,6 +13,7 @@ from toolglot.models.completions import (
     reply_schema,
     request_body,
 )
+from toolglot.models.trace import trace
 from toolglot.prompts import Prompts
 from toolglot.recipes.roles import Role
 from toolglot.storage.cache import Cache, CacheEntry
@@ -40,8 +41,12 @@ class Model:
         """Raises Rejected where this one reply is unusable, and ToolglotError where the run must stop."""
         body = request_body(self.role, request, self.epoch)
         key = digest(body, request.draw, self.epoch)
-        if not (completion := await self.cache.fetch(key)):
-            messages = [request.restored.get(at, message) for at, message in enumerate(request.messages)]
-            completion = await self.backend.complete(body | {"messages": messages}, self.stage)
-            completion = await self.cache.store(CacheEntry(key, completion, request.source))
+        completion = await self.cache.fetch(key)
+        try:
+            if not completion:
+                messages = [request.restored.get(at, message) for at, message in enumerate(request.messages)]
+                fresh = await self.backend.complete(body | {"messages": messages}, self.stage)
+                completion = await self.cache.store(CacheEntry(key, fresh, request.source))
+        finally:
+            trace(self.name, request, completion)
         return read_completion(completion, self.name)

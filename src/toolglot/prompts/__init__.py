@@ -13,8 +13,9 @@ BUILT_IN = Path(__file__).parent
 
 
 class Prompts:
-    def __init__(self, overrides: Path | None = None) -> None:
+    def __init__(self, overrides: str | Path | None = None) -> None:
         """A template in `overrides` takes the place of the built-in one at the same relative path."""
+        self._overrides = overrides
         self._loader = FileSystemLoader([overrides, BUILT_IN] if overrides else BUILT_IN)
         self._templates = Environment(
             loader=self._loader,
@@ -38,6 +39,10 @@ class Prompts:
         except TemplateError as error:
             raise UsageError(f"the prompt template {template}.j2 is broken: {error}") from None
         return messages
+
+    def is_own(self, template: str) -> bool:
+        """Whether the recipe's folder has this template."""
+        return bool(self._overrides and Path(self._overrides, f"{template}.j2").is_file())
 
     def hashes(self) -> dict[str, str]:
         names = [name for name in self._loader.list_templates() if name.endswith(".j2")]

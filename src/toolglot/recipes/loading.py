@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from toolglot.errors import UsageError
 from toolglot.recipes.apis import Source, is_path
 from toolglot.recipes.recipe import DATASET_NAME_RULE, Recipe
-from toolglot.recipes.roles import Role
+from toolglot.recipes.roles import EMBEDDED, Role
 
 TRIAL = Path(__file__).with_name("trial.toml")
 DEFAULT_FILE = Path("toolglot.toml")
@@ -24,13 +24,14 @@ def recipe_path(given: Path | None) -> Path:
     return (given or (DEFAULT_FILE if DEFAULT_FILE.exists() else TRIAL)).expanduser().resolve()
 
 
-def load_recipe(path: Path) -> Recipe:
-    """Read a TOML recipe, or the JSON in which one made in Python is kept."""
+def load_recipe(path: Path, unused_roles: tuple[str, ...] = ()) -> Recipe:
+    """Read a TOML recipe, or the JSON in which one made in Python is kept. `unused_roles` need not be named."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        recipe = Recipe.model_validate(
-            json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-        )
+        given = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        if unused_roles and isinstance(given, dict) and "judges" in given:
+            given = {role: {"model": EMBEDDED} for role in unused_roles} | given
+        recipe = Recipe.model_validate(given)
     except OSError as error:
         raise UsageError(f"cannot read the recipe {path}: {error.strerror}") from None
     except UnicodeDecodeError:

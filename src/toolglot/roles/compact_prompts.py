@@ -52,6 +52,9 @@ class CompactPrompts(FullPrompts):
             follow_up=answer,
         )
 
+    def region_of(self, draw: Draw) -> None:
+        """A very small writer is asked for no variety."""
+
     def opening(self, solver: Model, system: str | None) -> list[Message]:
         return [text_message("system", system)] if system else []
 

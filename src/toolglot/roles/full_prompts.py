@@ -66,6 +66,9 @@ class FullPrompts:
         )
         return read_json((await writer.ask(request)).text, Written, writer.name)
 
+    def region_of(self, draw: Draw) -> str | None:
+        return voice(draw).get("region")
+
     def opening(self, solver: Model, system: str | None) -> list[Message]:
         """What is sent before the user's first message."""
         return solver.prompts.render("answer/solve", system=system)

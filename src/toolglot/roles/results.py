@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from toolglot.apis.response_cache import ResponseCache
 from toolglot.arguments import schema_fault
 from toolglot.canonical import Json, JsonObject
+from toolglot.conversation import call_text
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.records import Reason, Rejected
@@ -27,7 +28,11 @@ class Results:
 
     async def of(self, tool: Tool, arguments: JsonObject) -> Json:
         if self.toolbox.verification(tool.name) == "executed":
-            result = await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
+            try:
+                result = await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
+            except Rejected as failure:
+                failure.detail = f"{call_text(tool.name, arguments)}: {failure.detail}"
+                raise
         else:
             result = await self._simulated(tool, arguments)
         return shorten(result, self.max_chars)

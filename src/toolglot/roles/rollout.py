@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from toolglot.canonical import JsonObject
-from toolglot.conversation import Call, Message, ToolMessage, call_message, to_openai
+from toolglot.conversation import Call, Message, call_message, to_openai
 from toolglot.models.completions import ChatRequest, Completion, ToolCall
 from toolglot.models.model import Model
 from toolglot.records import Rejected
@@ -52,7 +52,8 @@ class Environment(Protocol):
     async def accept(self, calls: list[ToolCall]) -> list[Call]:
         """The model's calls as the conversation will hold them. None, to leave them unanswered."""
 
-    async def run(self, calls: list[Call]) -> list[ToolMessage]: ...
+    async def run(self, calls: list[Call]) -> None:
+        """Add their results to the messages."""
 
     async def hear(self, text: str) -> None:
         """The model spoke where it was free to call, which ends its turn."""
@@ -75,7 +76,7 @@ async def play(environment: Environment) -> None:
                     break
                 if calls := await environment.accept(completion.calls):
                     rollout.add_calls(completion, calls)
-                    rollout.messages += await environment.run(calls)
+                    await environment.run(calls)
             else:
                 await environment.reply()
         except Rejected as rejected:

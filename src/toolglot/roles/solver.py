@@ -1,32 +1,40 @@
 """The solver plays a candidate blind, turn by turn, until it has made the intended calls or strayed."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolglot.arguments import differing_arguments, fault_in, without_unset
-from toolglot.canonical import Json, JsonObject, stable_number, to_json
-from toolglot.checks.agreement import differ_in_free_text_only, resolved, same_result
-from toolglot.checks.candidates import check_language
-from toolglot.checks.faithfulness import unsupported
-from toolglot.conversation import Call, ToolMessage, call_id, result_message, text_message, user_texts
-from toolglot.models.completions import ToolCall, is_call_as_text
+from toolglot.canonical import Json, JsonObject, stable_number
+from toolglot.checks.agreement import as_made, resolved, same_result
+from toolglot.checks.certain import check_arguments
+from toolglot.checks.conversations import Conversation, check_conversation
+from toolglot.conversation import (
+    Call,
+    Message,
+    call_id,
+    call_message,
+    call_text,
+    result_message,
+    text_message,
+)
+from toolglot.markup import call_markup
+from toolglot.models.completions import ToolCall
 from toolglot.models.model import Model
 from toolglot.planning.tool_search import ToolSearch
 from toolglot.planning.toolbox import Toolbox
 from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.judge import check_claim
+from toolglot.roles.judge import check_own_claim, settle
 from toolglot.roles.results import Results
 from toolglot.roles.rollout import Rollout, play
 from toolglot.rows import Candidate, Row
 from toolglot.shapes.assembly import assemble_row
 from toolglot.shapes.shape import Pool
+from toolglot.shapes.table import SHAPES
 from toolglot.tools import GLOBAL, OTHER, SEARCH, SEARCH_TOOL, Sample, Tool, search_result, sources_of
 
-_MOST_SEARCHES = 6
+_MOST_SEARCHES, _MOST_EXTRA_READS = 6, 2
 _DUE = {"ask": "asked for the missing value", "decline": "said that no tool fits"}
-_ONLY_A_QUESTION = re.compile(r"[^.!。！]*[?？؟]")
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,16 @@ class Solver:
     distractors: int
 
     async def solve(self, candidate: Candidate) -> Row:
-        await play(solving := _Solving(self, candidate))
+        solving, doubts = _Solving(self, candidate), list[str]()
+        try:
+            await play(solving)
+            conversation = solving.conversation()
+            doubts = [*solving.doubts, *check_conversation(conversation, from_user=False)]
+            await settle(self.judges, conversation, doubts, solving.rollout.source)
+        except Rejected as rejected:
+            offered = [tool.definition for tool in solving.offered]
+            rejected.evidence |= {"tools": offered, "messages": solving.transcript(), "doubts": doubts}
+            raise
         return solving.row()
 
 
@@ -59,6 +76,9 @@ class _Solving:
         self.turns = list(candidate.turns)  # those still to come
         self.made: list[Call] = []
         self.results: dict[str, Json] = {}
+        self.extra_reads = 0
+        self.doubts: list[str] = []
+        self.unaccepted: list[Call] = []  # the calls on which it strayed
 
     def _offer(self) -> list[Tool]:
         candidate = self.candidate
@@ -84,44 +104,46 @@ class _Solving:
         return self.expects != "call" or bool(self.pending)
 
     async def accept(self, calls: list[ToolCall]) -> list[Call]:
+        self.unaccepted = self._unplanned(calls)
         if self.expects != "call":
-            raise _disagreed(f"it called {_shown(calls[0])} and should have {_DUE[self.expects]}")
+            raise _disagreed(
+                f"it called {call_text(calls[0].name, calls[0].arguments)} and should have {_DUE[self.expects]}"
+            )
         # All calls of a turn are matched before any runs: none may use another's result.
-        return [await self._match(given, number) for number, given in enumerate(calls, len(self.made))]
+        accepted = [await self._match(given) for given in self.unaccepted]
+        self.unaccepted = []
+        return accepted
 
-    async def run(self, calls: list[Call]) -> list[ToolMessage]:
+    async def run(self, calls: list[Call]) -> None:
         self.made += calls
-        results = []
         for call in calls:
             if call.is_search:
-                results.append(result_message(call, await self._search(call)))
+                self.rollout.messages.append(result_message(call, await self._search(call)))
             elif self.verification != "schema":
                 self.results[call.id] = await self.solver.results.of(self.toolbox[call.name], call.arguments)
-                results.append(result_message(call, self.results[call.id]))
-        if self.pending and len(results) < len(calls):
-            raise _disagreed("it waited for a result, and this row can have none")
-        return results
+                self.rollout.messages.append(result_message(call, self.results[call.id]))
+            elif self.pending:
+                raise _disagreed("it waited for a result, and this row can have none")
 
     async def hear(self, text: str) -> None:
+        self.rollout.messages.append(text_message("assistant", text))
+        if markup := call_markup(text, self.tools):
+            raise Rejected(Reason.LEAKED_MARKUP, f"the solver wrote a call as text: {markup}")
         if self.expects == "call":
-            raise _disagreed(f"it did not call {self.pending[0].name}: {text[:200]}")
-        if self.expects == "decline" and _ONLY_A_QUESTION.fullmatch(text):
-            raise _disagreed(f"it asked back, and should have {_DUE['decline']}: {text[:200]}")
-        self._say(text)
-        await self._check(f"{self.expects}s", Reason.SOLVER_DISAGREED)
+            raise _disagreed(f"it did not call {self.pending[0].name}")
+        await self._check_own(f"{self.expects}s", Reason.SOLVER_DISAGREED)
 
     async def reply(self) -> None:
-        if sum(call.is_search for call in self.made) < self.candidate.searches:
-            raise _disagreed("one search found every tool, so there was nothing to plan")
         if self.verification == "schema":
             return
         called = [self._tool(name) for name in dict.fromkeys(call.name for call in self.made)]
         reply = await self.prompts.reply(self.rollout, called, self.candidate.language, self._examples)
         if reply.calls:
-            raise _disagreed(f"it went on to call {_shown(reply.calls[0])}")
-        self._say(reply.text)
+            self.unaccepted = self._unplanned(reply.calls)
+            raise _disagreed(f"it went on to call {call_text(reply.calls[0].name, reply.calls[0].arguments)}")
+        self.rollout.messages.append(text_message("assistant", reply.text))
         if self.verification == "simulated":
-            await self._check("is_plausible", Reason.BAD_SIMULATION)
+            await self._check_own("is_plausible", Reason.BAD_SIMULATION)
 
     def fail(self, rejected: Rejected) -> None:
         raise rejected
@@ -129,42 +151,74 @@ class _Solving:
     def _tool(self, name: str) -> Tool:
         return SEARCH_TOOL if name == SEARCH else self.toolbox[name]
 
-    async def _check(self, claim: str, reason: Reason) -> None:
-        await check_claim(self.solver.judges, self.rollout.messages, claim, reason, self.rollout.source)
+    async def _check_own(self, claim: str, reason: Reason) -> None:
+        await check_own_claim(self.solver.judges, self.rollout.messages, claim, reason, self.rollout.source)
 
-    async def _match(self, given: ToolCall, number: int) -> Call:
-        """The intended call that this one is, with the solver's own spelling of its arguments."""
+    def _unplanned(self, calls: list[ToolCall]) -> list[Call]:
+        return [
+            Call(
+                id=call_id(self.candidate.id, [call.name, number]),
+                app="",
+                name=call.name,
+                arguments=call.arguments,
+            )
+            for number, call in enumerate(calls, len(self.made))
+        ]
+
+    async def _match(self, given: Call) -> Call:
+        """The intended call that this one is, with the solver's own arguments."""
         if given.name not in self.tools:
             raise _disagreed(f"it called {given.name:.80}, which was not offered")
         tool = self._tool(given.name)
-        arguments = without_unset(tool, given.arguments)
-        if fault := fault_in(tool, arguments):
-            raise _disagreed(f"its call does not fit the schema: {fault}")
-        if tool is SEARCH_TOOL:
-            name = call_id(self.candidate.id, [SEARCH, number])
-            return Call(id=name, app=tool.app, name=SEARCH, arguments=arguments)
-        ready = [call for waiting in self.pending if (call := resolved(waiting, self.results))]
+        given = given.updated(app=tool.app, arguments=without_unset(tool, given.arguments))
+        shown = call_text(given.name, given.arguments)
+        if fault := fault_in(tool, given.arguments):
+            raise _disagreed(f"{shown} does not fit its schema: {fault}")
+        check_arguments(tool, given.arguments, self.candidate.language)
+        if given.is_search:
+            return given
+        ready = [resolved(call, self.results) for call in self.pending if call.needs <= self.results.keys()]
         same_tool = [call for call in ready if call.name == tool.name]
-        for call in sorted(
-            same_tool, key=lambda call: len(differing_arguments(tool.parameters, call.arguments, arguments))
-        ):
-            if await self._agrees(tool, call, arguments):
+        same_tool.sort(
+            key=lambda call: len(differing_arguments(tool.parameters, call.arguments, given.arguments))
+        )
+        for call in same_tool:
+            if await self._agrees(tool, call, given.arguments):
                 self.pending = [waiting for waiting in self.pending if waiting.id != call.id]
-                return call.updated(arguments=arguments)
-        meant = _shown((same_tool or ready)[0]) if ready else "no further call"
-        raise _disagreed(f"it called {_shown(given)}; the writer meant {meant}")
+                return as_made(call, tool.parameters, given.arguments)
+        if self._is_harmless(tool):
+            self.extra_reads += 1
+            self.doubts.append(f"the writer saw no need for {shown}")
+            return given
+        meant = next((call_text(call.name, call.arguments) for call in same_tool or ready), "no further call")
+        raise _disagreed(f"it called {shown}; the writer meant {meant}")
 
     async def _agrees(self, tool: Tool, intended: Call, arguments: JsonObject) -> bool:
         if not differing_arguments(tool.parameters, intended.arguments, arguments):
             return True
-        is_safe_to_try = self.verification == "executed" and tool.effect == "read"
-        if not (is_safe_to_try and differ_in_free_text_only(tool.parameters, intended, arguments)):
+        if self.verification != "executed" or tool.effect != "read":
             return False
-        one, other = [
-            Sample(arguments=given, result=await self.solver.results.of(tool, given))
-            for given in (intended.arguments, arguments)
-        ]
-        return same_result(one, other, self.toolbox.probe(tool.name).samples)
+        made = Sample(arguments=arguments, result=await self.solver.results.of(tool, arguments))
+        try:
+            if fault_in(tool, intended.arguments):  # the earlier result lacked its value
+                return True
+            meant = Sample(
+                arguments=intended.arguments, result=await self.solver.results.of(tool, intended.arguments)
+            )
+        except Rejected as failure:
+            if failure.reason is Reason.CALL_FAILED:
+                return True
+            raise
+        return same_result(meant, made, self.toolbox.probe(tool.name).samples)
+
+    def _is_harmless(self, tool: Tool) -> bool:
+        """An extra read, of a tool that the row may call and that is no second try at one of its own."""
+        others = self.toolbox.callable_with(self.candidate.tool) & ~self.toolbox.same_job(
+            own.name for own in self.needed
+        )
+        is_read = self.verification == "executed" and tool.effect == "read"
+        has_room = bool(self.solver.judges) and self.extra_reads < _MOST_EXTRA_READS
+        return is_read and has_room and bool((others & self.toolbox.tool_set([tool.name])).any())
 
     async def _search(self, call: Call) -> JsonObject:
         if sum(made.is_search for made in self.made) > _MOST_SEARCHES:
@@ -185,24 +239,23 @@ class _Solving:
             if (example := pool.example(tool.name)) and example.reply
         ]
 
-    def _say(self, text: str) -> None:
-        if is_call_as_text({"content": text}):
-            raise Rejected(Reason.UNREADABLE_REPLY, f"the solver wrote a call as text: {text[:200]}")
-        results, arguments = list(self.results.values()), [call.arguments for call in self.made]
-        intended = [call.arguments for call in self.candidate.calls]
-        check_language(text, "reply", self.candidate.language, [results, arguments, intended])
-        # A question or a refusal may give examples or point elsewhere; only a report is held to its results.
-        known = " ".join(
-            [*user_texts(self.rollout.messages), self.candidate.system or "", to_json(arguments)]
+    def transcript(self) -> list[Message]:
+        return self.rollout.messages + ([call_message(self.unaccepted)] if self.unaccepted else [])
+
+    def conversation(self) -> Conversation:
+        candidate, tools = self.candidate, {name: self._tool(name) for name in self.tools}
+        expects = tuple(turn.expects for turn in candidate.turns)
+        is_simulated = self.verification == "simulated" and bool(self.results)
+        return Conversation(
+            candidate.language, tools, self.rollout.messages, candidate.region, expects, is_simulated
         )
-        if results and (stranger := unsupported(text, self.candidate.language, results, known)):
-            raise Rejected(Reason.UNFAITHFUL_REPLY, f"{stranger} is not in the results: {text[:200]}")
-        self.rollout.messages.append(text_message("assistant", text))
 
     def row(self) -> Row:
         candidate, lead = self.candidate, self.needed[0]
+        searches = sum(call.is_search for call in self.made)
         return assemble_row(
-            **candidate.model_dump(include={"id", "language", "shape", "thought", "split"}),
+            **candidate.model_dump(include={"id", "language", "thought", "split"}),
+            shape=SHAPES[candidate.shape].otherwise if searches < candidate.searches else candidate.shape,
             query=candidate.query,
             country=lead.country or GLOBAL,
             category=lead.category or OTHER,
@@ -218,7 +271,3 @@ class _Solving:
 
 def _disagreed(detail: str) -> Rejected:
     return Rejected(Reason.SOLVER_DISAGREED, detail)
-
-
-def _shown(call: Call | ToolCall) -> str:
-    return f"{call.name}({to_json(call.arguments):.200})"

@@ -4,13 +4,12 @@ from datetime import date
 from itertools import islice
 
 from toolglot.arguments import without_unset
-from toolglot.checks.grounding import needs_today
 from toolglot.conversation import Call, Dependency, call_id
 from toolglot.models.model import Model
 from toolglot.planning.draws import Draw
 from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.full_prompts import Written, today_message
+from toolglot.roles.full_prompts import Written
 from toolglot.rows import Candidate, Turn
 from toolglot.shapes.shape import Brief, Pool
 from toolglot.shapes.table import SHAPES
@@ -19,7 +18,8 @@ from toolglot.shapes.table import SHAPES
 async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) -> Candidate:
     shape = SHAPES[draw.shape]
     brief = shape.brief(pool, draw)
-    written = await prompts_for(writer.role).write(writer, pool, draw, brief, today)
+    prompts = prompts_for(writer.role)
+    written = await prompts.write(writer, pool, draw, brief, today)
     calls = _calls(draw, brief, written)
     if (missing := brief.goals[0].missing) and not (written.follow_up and missing in calls[0].arguments):
         raise Rejected(Reason.UNREADABLE_REPLY, f"the writer gave no follow-up with {missing}")
@@ -33,9 +33,6 @@ async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) ->
         )
         for goal, text in zip(brief.goals, (written.query, written.follow_up or ""), strict=False)
     ]
-    spoken = " ".join(turn.text for turn in turns)
-    is_relative = any(needs_today(pool.toolbox[call.name], call.arguments, spoken, today) for call in calls)
-    system = [brief.system, today_message(today) if is_relative else None]
     return Candidate(
         id=draw.id,
         language=draw.language,
@@ -44,7 +41,8 @@ async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) ->
         split=pool.toolbox.side(draw.tool.name, draw.id),
         turns=turns,
         thought=written.thought or None,
-        system="\n".join(filter(None, system)) or None,
+        system=brief.system,
+        region=prompts.region_of(draw),
         rivals=[tool.name for tool in brief.rivals],
         searches=shape.searches,
     )

@@ -47,12 +47,12 @@ class Job(Record):
         return Workspace(self.root)
 
     def prompts(self) -> Prompts:
-        return Prompts(Path(self.recipe.prompts) if self.recipe.prompts else None)
+        return Prompts(self.recipe.prompts)
 
     @cached_property
     def prompt_hashes(self) -> dict[str, str]:
-        instructions = {f"generate/{name}": digest(shape.instructions) for name, shape in SHAPES.items()}
-        return self.prompts().hashes() | instructions
+        instructions = {name: shape.instructions for name, shape in SHAPES.items()}
+        return self.prompts().hashes() | {"generate/shapes": digest(instructions)}
 
 
 def fingerprint(job: Job, stage: Stage, language: str, *inputs: Json) -> str:

@@ -19,10 +19,12 @@ class OverlapFinder:
     """Remembers each cell's candidates, kept or not, so that no later verdict matters."""
 
     def __init__(self, job: Job) -> None:
-        self._workspace, self._benchmarks = job.workspace, DuplicateIndex()
+        self._workspace, self._reviews, self._benchmarks = job.workspace, job.reviews, DuplicateIndex()
         for snapshot in (load_snapshot(name, job.root) for name in job.recipe.score.keep_away_from):
             for row in snapshot.rows(columns=["id", "query"]):
-                self._benchmarks.add(f"{row['id']} of {snapshot.manifest.name}", row["query"])
+                # An imported dialogue's query is all that its user says, a turn on each line.
+                for text in dict.fromkeys([row["query"], row["query"].partition("\n")[0]]):
+                    self._benchmarks.add(f"{row['id']} of {snapshot.manifest.name}", text)
         self._seen: defaultdict[tuple[str, str], DuplicateIndex] = defaultdict(DuplicateIndex)
         self._found: dict[str, Overlaps] = {}
         self._lock = threading.Lock()
@@ -38,7 +40,8 @@ class OverlapFinder:
 
     def among(self, candidates: Iterable[Candidate]) -> Overlaps:
         overlaps: Overlaps = {}
-        for candidate in candidates:
+        for written in candidates:
+            candidate = written.with_query(self._reviews.corrected(written.id, written.query))
             if earlier := self._seen[candidate.language, candidate.shape].add(candidate.id, candidate.spoken):
                 overlaps[candidate.id] = Rejected(Reason.DUPLICATE, f"it is nearly the query of {earlier}")
             elif known := self._benchmarks.find(candidate.query):

@@ -58,6 +58,7 @@ class Run(BaseModel):
     spending: list[Spending] = []
     shards: list[Shard] = []
     settings: dict[Stage, str] = {}
+    prompt_hashes: dict[str, str] = {}
     # These three are kept for when the recipe is gone or broken.
     sources: list[str] = []
     webhook: Webhook | None = None

@@ -12,6 +12,7 @@ from toolglot.apis.response_cache import ResponseCache
 from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.models.clients import Models
 from toolglot.models.embeddings import Embeddings
+from toolglot.models.trace import Exchange, start_trace
 from toolglot.planning.draws import Draw
 from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.history import History
@@ -81,33 +82,34 @@ class Runtime:
 
     def each(
         self, stage: Stage, items: Iterable[Item], step: Callable[[Item], Awaitable[T]]
-    ) -> list[T | Reject]:
-        """Put every item through the step at once. One outcome comes back for each, in order."""
+    ) -> tuple[list[T | Reject], list[Exchange]]:
+        """Put every item through the step at once. Returns their outcomes in order, and all that was asked."""
+        exchanges: list[Exchange] = []
 
         async def outcome(item: Item) -> T | Reject:
+            start_trace(item.id, exchanges)
             try:
                 result: T | Reject = await step(item)
             except Rejected as rejected:
-                result = reject_of(item, rejected)
+                result = _reject_of(item, rejected)
             except Exception:
                 self.models.stop()
                 raise
             self.done[stage] += 1
             return result
 
-        return self.run(all_finished(map(outcome, list(items))))
+        return self.run(all_finished(map(outcome, list(items)))), exchanges
 
 
-def reject_of(item: Draw | Candidate, rejected: Rejected) -> Reject:
-    tool, query = (item.tool.name, None) if isinstance(item, Draw) else (item.tool, item.query)
+def _reject_of(item: Draw | Candidate, rejected: Rejected) -> Reject:
+    evidence = ({"tool": item.tool.name} if isinstance(item, Draw) else item.evidence) | rejected.evidence
     return Reject(
         id=item.id,
         reason=rejected.reason,
         detail=rejected.detail,
-        tool=tool,
         language=item.language,
         shape=item.shape,
-        query=query,
+        **evidence,
     )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from toolglot.models.trace import Exchange
 from toolglot.planning.draws import Cell
 from toolglot.records import Reason, Record, Reject
 from toolglot.reports import Count, StageReport, StageStatus
@@ -13,7 +14,7 @@ from toolglot.storage.files import atomically, checksum, remove
 from toolglot.storage.parquet import R, read_records, write_records
 from toolglot.storage.workspace import Workspace
 
-KEPT, REJECTS, _SUMMARY = "kept.parquet", "rejects.parquet", "shard.json"
+KEPT, REJECTS, TRACE, _SUMMARY = "kept.parquet", "rejects.parquet", "trace.parquet", "shard.json"
 
 
 class Slice(Record):
@@ -70,6 +71,7 @@ def write_shard(
     outcomes: Sequence[R | Reject],
     kind: type[R],
     slice: Slice | None = None,
+    exchanges: Sequence[Exchange] = (),
     content: str | None = None,
 ) -> Shard:
     kept = [outcome for outcome in outcomes if isinstance(outcome, kind)]
@@ -79,6 +81,7 @@ def write_shard(
         draft.mkdir()
         write_records(draft / KEPT, kept, kind)
         write_records(draft / REJECTS, rejects, Reject)
+        write_records(draft / TRACE, exchanges, Exchange)
         checksums = {file: checksum(draft / file) for file in (KEPT, REJECTS)}
         shard = Shard(
             stage=stage,

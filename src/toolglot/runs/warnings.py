@@ -12,7 +12,9 @@ from toolglot.errors import join_names
 from toolglot.recipes.apis import Probing, Source
 from toolglot.recipes.recipe import Recipe, Split
 from toolglot.records import Reason, Reject
-from toolglot.snapshots.snapshot import Snapshot
+from toolglot.runs.job import Job
+from toolglot.runs.run import runs_in
+from toolglot.snapshots.snapshot import Snapshot, latest_snapshot
 from toolglot.sources.choice import matches
 from toolglot.storage.ledger import Spending, total
 from toolglot.tools import Probe, Tool, Verdict
@@ -100,3 +102,20 @@ def split_warnings(split: Split, written: Snapshot) -> Iterator[str]:
     tested = set(written.to_arrow("test", ["shape"])["shape"].unique().to_pylist())
     if lacking := [shape for shape in written.manifest.counts["shape"] if shape not in tested]:
         yield f"The test split has no row of these shapes: {', '.join(lacking)}. {advice}"
+
+
+def prompt_changes(job: Job) -> str | None:
+    """Which built-in prompts an upgrade has changed since the dataset's latest snapshot."""
+    latest = latest_snapshot(job.workspace.snapshots / job.recipe.name)
+    if latest is None:
+        return None
+    # A build that wrote no new version has paid for its prompts all the same.
+    built = (run for run in runs_in(job.workspace) if run.dataset == job.recipe.name and run.version)
+    before = next((run.prompt_hashes for run in built), None) or latest.manifest.prompt_hashes
+    own = job.prompts()
+    changed = [
+        name
+        for name, text in job.prompt_hashes.items()
+        if before.get(name) != text and not own.is_own(name.removesuffix(".j2"))
+    ]
+    return f"The built-in prompts have changed since {latest}: {join_names(changed)}." if changed else None

@@ -1,4 +1,4 @@
-"""Telling the recipe's webhook of a run that failed, crashed or hit its budget."""
+"""Telling the recipe's webhook of a run that failed, crashed or hit its budget, or that must pay for new prompts."""
 
 import logging
 import time
@@ -6,6 +6,7 @@ from typing import Literal
 
 import httpx
 
+from toolglot.canonical import Json
 from toolglot.errors import UsageError
 from toolglot.network import proxy_for, tls_context
 from toolglot.recipes.recipe import Webhook
@@ -14,18 +15,18 @@ from toolglot.runs.run import Run
 
 log = logging.getLogger(__name__)
 
-Event = Literal["failed", "crashed", "budget"]
+Event = Literal["failed", "crashed", "budget", "prompts_changed"]
 _WAITS = (0, 1, 3)
 
 
-def notify(webhook: Webhook | None, event: Event, run: Run) -> None:
+def notify(webhook: Webhook | None, event: Event, run: Run, news: str = "", **more: Json) -> None:
     """A webhook that cannot be reached is logged, and never hides the failure that it was to report."""
     if webhook is None:
         return
     # Slack and its kin show `text`, and read markup in it.
-    text = f"toolglot: {run.dataset} {run.status}: {run.error}"
+    text = f"toolglot: {run.dataset} {run.status}: {news or run.error}"
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    notice = {"event": event, "text": text, **run.summary()}
+    notice = {"event": event, "text": text, **run.summary(), **more}
     fault = ""
     for wait in _WAITS:
         time.sleep(wait)

@@ -21,4 +21,5 @@ SHAPE = Shape(
     brief=_brief,
     instructions=f"{parallel.SHAPE.instructions}\n{retrieve.SHAPE.instructions}",
     searches=2,
+    otherwise="retrieve",
 )

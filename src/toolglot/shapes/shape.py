@@ -100,4 +100,5 @@ class Shape:
     brief: Callable[[Pool, Draw], Brief] = lambda pool, draw: Brief([Goal([pool.step(draw.tool, draw)])])
     instructions: str = ""  # the end of the writer's prompt
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
+    otherwise: str = ""  # the shape of a row that took fewer searches
     is_plain: bool = False  # whether the calls are all that the assistant has to work out

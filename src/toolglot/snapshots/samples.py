@@ -1,12 +1,16 @@
 """A few rows, in brief, for a person to glance at."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from toolglot.canonical import JsonObject, to_json
 from toolglot.conversation import results_in
+from toolglot.lenient_json import listed
+from toolglot.records import Reason
 from toolglot.shorten import shorten
+from toolglot.snapshots.manifest import REJECTS
 from toolglot.snapshots.snapshot import Snapshot
+from toolglot.storage.parquet import read_dicts
 
 _RESULT_CHARS = 200
 
@@ -45,3 +49,30 @@ def in_brief(row: JsonObject) -> dict[str, str]:
         "results": "; ".join(results),
         "reply": reply,
     }
+
+
+def matching(
+    snapshot: Snapshot, filters: Mapping[str, list[str] | None], *, rejected: bool
+) -> Iterator[JsonObject]:
+    """The rows, or the rejected candidates, that have one of the values of each filter."""
+    wanted = {
+        name: [part for value in values for part in value.split(",")]
+        for name, values in filters.items()
+        if values
+    }
+    for row in read_dicts(snapshot.path / REJECTS) if rejected else snapshot.rows():
+        # A tool that was left out on purpose, or a row too many, is nothing to look into.
+        if row.get("reason") in (Reason.FILTERED, Reason.SURPLUS) and "reason" not in wanted:
+            continue
+        own = row | {"tool": [row.get("tool"), *(call["name"] for call in row.get("calls", ()))]}
+        if all(
+            any(is_meant(value, wish) for value in listed(own.get(name)) if value for wish in wishes)
+            for name, wishes in wanted.items()
+        ):
+            yield row
+
+
+def is_meant(value: str, wish: str) -> bool:
+    """In any letter case, and `pt` also stands for `pt-BR`."""
+    value, wish = (f"{text.strip().casefold().replace('_', '-')}-" for text in (value, wish))
+    return value.startswith(wish)

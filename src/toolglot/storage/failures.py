@@ -5,7 +5,7 @@ from sqlalchemy.exc import DBAPIError
 from toolglot.errors import ToolglotError
 
 
-def explain(error: BaseException) -> str | None:
+def cause_of(error: BaseException) -> str | None:
     """One line for a failure that a user can mend, and None for a bug."""
     match error:
         case ToolglotError():
