@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from toolglot.languages.detection import is_language
+from toolglot.languages.detection import is_language, is_surely_other
 
 LANGUAGES = ("ar", "da", "de", "en", "id", "it", "ja", "lt", "nl", "tr", "zh")
 
@@ -34,6 +34,11 @@ def main() -> None:
         count = sum(len(corpus[language]) for language in group)
         right, mistaken = (sum(counts[language] for language in group) for counts in (own, wrong))
         print(f"| {name} | {count} | {right / count:.1%} | {mistaken / count / others:.1%} |")
+
+    pairs = [(text, own, asked) for own, texts in corpus.items() for text in texts for asked in LANGUAGES]
+    for name, is_own in (("their own language", True), ("another language", False)):
+        sure = [is_surely_other(text, asked) for text, own, asked in pairs if (own == asked) == is_own]
+        print(f"\nCertainly not in {name}: {sum(sure)} of {len(sure)}")
 
     start = time.perf_counter()
     for language, texts in corpus.items():

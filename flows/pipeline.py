@@ -122,7 +122,6 @@ class Pipeline:
         if status in ("completed", "reused"):
             reasons = f" ({top_reasons(report.reasons)})" if report.reasons else ""
             log.info("%s: %s, %d kept, %d rejected%s", stage, status, report.kept, report.rejected, reasons)
-            self._checkpoint()
 
     @contextmanager
     def _whole_stage(self, stage: Stage, make: Callable[[], Shard]) -> Iterator[Shard]:
@@ -134,6 +133,7 @@ class Pipeline:
             self._catch_up()
             yield self.shards[-1]
         self._report(stage, "reused" if reused else "completed")
+        self._checkpoint()
 
     def _collect(self) -> Shard:
         workspace = self.job.workspace
@@ -188,6 +188,7 @@ class Pipeline:
                 status = rounds.status(stage)
                 is_reused = stage in self.request.reused and status != "failed"
                 self._report(stage, "reused" if is_reused else status)
+            self._checkpoint()  # last, since on a full disk it fails too
 
     def _prove_models(self, stages: list[Stage]) -> None:
         """Find a wrong setting of any role before the bulk is paid for."""

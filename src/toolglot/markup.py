@@ -7,7 +7,7 @@ _CALL = re.compile(
     # Special tokens such as <|python_tag|> and <｜DSML｜invoke, and tags such as <minimax:tool_call>.
     r"<[|｜][^<>\s]{0,20}(?:tool|function|invoke|python_tag|action|call)[^<>\s]{0,30}"
     r"|</?(?:\w{1,12}[:_])?(?:tool_?calls?|tool_use|tool_code|function_?calls?|arg_key)\b"
-    r"|<function[=>]|<(?:\w{1,12}:)?(?:invoke|function) name="
+    r"|(?<!\w)<function[=>]|<(?:\w{1,12}:)?(?:invoke|function) name="
     r"|\[TOOL_(?:CALLS|REQUEST)]|```tool_c|\bfunctools\[|\bto=functions\.|^Action Input:"
     r"""|["']name["']\s*:[^{}]{1,200}["'](?:arguments|parameters)["']\s*:""",
     re.IGNORECASE | re.MULTILINE,

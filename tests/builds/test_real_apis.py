@@ -50,8 +50,9 @@ def test_httpbin_gives_500_executed_rows_that_pandas_duckdb_and_datasets_open(
     assert duckdb.sql(f"select count(distinct id) from '{run.snapshot}/data/*.parquet'").fetchall() == [
         (500,)
     ]
-    assert not any(
-        "\\u" in message for messages in frame["messages"] for message in messages if "ください" in message
+    japanese = frame[frame["language"] == "ja"]
+    assert all(
+        query.split()[0] in "".join(messages) for query, messages in japanese[["query", "messages"]].values
     )
     tools = pd.read_parquet(run.snapshot / "tools.parquet").set_index("name")["parameters"]
     calls = load_with_datasets(run.snapshot, tmp_path / "hf")

@@ -140,7 +140,7 @@ def test_a_dry_run_sends_nothing_and_estimates_net_of_the_cache(recipe, build, t
     assert before["cost"] == pytest.approx(spent["cost"], rel=0.5)
 
     more = toolglot("build", recipe(rows=50, **priced), "--dry-run", "--json").json["estimate"]
-    assert more["requests"] == build(recipe(rows=50, **priced)).model_requests == 40
+    assert more["requests"] == build(recipe(rows=50, **priced)).model_requests == 50
 
 
 def test_singles_make_up_for_a_shape_of_the_default_mix_also_in_a_rerun(recipe, build, models):
@@ -167,13 +167,13 @@ def test_a_build_without_a_test_split_says_how_to_get_one(recipe, build):
 
 
 def test_an_edited_split_leaves_no_held_out_tool_in_a_train_row(recipe, build):
-    build(recipe(operations=30, rows=2, split={"test_share": 0.01}))
-    snapshot = load_snapshot(build(recipe(operations=30, rows=2, split={"test_share": 0.4})).snapshot)
+    build(recipe(operations=30, rows=12, split={"test_share": 0.01}))
+    snapshot = load_snapshot(build(recipe(operations=30, rows=12, split={"test_share": 0.4})).snapshot)
 
     held_out = {tool.name for tool in snapshot.tools() if tool.split == "test"}
-    assert held_out.isdisjoint(
-        tool["function"]["name"] for row in snapshot.rows("train") for tool in row["tools"]
-    )
+    offered = {tool["function"]["name"] for row in snapshot.rows("train") for tool in row["tools"]}
+    assert min(len(held_out), len(offered)) >= 5
+    assert held_out.isdisjoint(offered)
 
 
 def test_a_damaged_latest_version_is_superseded(recipe, build):

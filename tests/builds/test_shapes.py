@@ -86,7 +86,8 @@ def test_each_shape_teaches_what_it_should(sandbox_snapshot):
 
 def test_the_audit_finds_a_blind_judge_and_plants_nothing_in_the_dataset(recipe, build, models):
     marks = dict.fromkeys(["relevance", "practicality", "fluency", "clarity", "specificity"], 5) | {
-        "reason": "fine"
+        "reason": "fine",
+        "passes": True,
     }
     lenient = 200, {"choices": [{"message": {"content": json.dumps(marks)}}]}, {}
     models.fault = lambda request: lenient if request["body"]["model"] == "blind" else None
@@ -97,9 +98,9 @@ def test_the_audit_finds_a_blind_judge_and_plants_nothing_in_the_dataset(recipe,
     refused = Counter()
     for catch in run.audit:
         refused[catch.judge, catch.defect] += catch.refused
-    defects = ["shuffled_words", "wrong_tool", "wrong_value", "wrong_language"]
-    assert [refused["judge 1", defect] for defect in defects] == [8] * 4
-    assert [refused["judge 2", defect] for defect in defects] == [0] * 4
+    defects = ["shuffled_words", "wrong_tool", "wrong_value", "wrong_language", "other_reply"]
+    assert [refused["judge 1", defect] for defect in defects] == [8] * 5
+    assert [refused["judge 2", defect] for defect in defects] == [0] * 5
     blindness, six_tools = run.notes
     assert blindness.startswith("The judge 2 is blind to")
     assert six_tools.startswith("There is no test split")
@@ -169,7 +170,7 @@ def test_a_blend_adds_rows_and_a_benchmark_keeps_its_queries_out(recipe, build):
 def test_a_preview_is_the_start_of_the_build_and_an_own_prompt_is_noticed(recipe, build, models, tmp_path):
     preview = build(recipe(), preview=4)
     assert (preview.snapshot, preview.stage("answer").kept) == (None, 4)
-    assert build(recipe()).model_requests == 16 * 4
+    assert build(recipe()).model_requests == 16 * 5
 
     (tmp_path / "mine" / "score").mkdir(parents=True)
     (tmp_path / "mine" / "score" / "judge.j2").write_text(
@@ -195,7 +196,7 @@ def test_two_thousand_sandbox_rows_fill_every_cell(build, standin, tmp_path):
         assert [made[language, shape] for language in LANGUAGES] == pytest.approx([quota] * 5, rel=0.1)
 
 
-def test_a_turn_without_a_call_must_ask_or_decline_in_the_judges_eyes(recipe, build, models):
+def test_a_judge_that_names_no_fault_rejects_by_what_was_due(recipe, build, models):
     failing = 200, {"choices": [{"message": {"content": '{"reason": "it answers", "passes": false}'}}]}, {}
     models.fault = lambda request: (
         failing if '"dialogue"' in request["body"]["messages"][-1]["content"] else None
@@ -203,4 +204,4 @@ def test_a_turn_without_a_call_must_ask_or_decline_in_the_judges_eyes(recipe, bu
 
     run = build(recipe(rows=6, max_attempts=1, shapes={"single": 1, "no_tool": 1, "clarify": 1}))
 
-    assert (run.rows, run.stage("answer").reasons) == (2, {"solver_disagreed": 4})
+    assert run.stage("answer").reasons == {"solver_disagreed": 4, "unfaithful_reply": 2}

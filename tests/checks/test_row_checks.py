@@ -9,7 +9,8 @@ from toolglot.checks.certain import check_arguments, check_names, check_text
 from toolglot.checks.faithfulness import reply_doubts
 from toolglot.checks.grounding import argument_doubts, mentions, needs_today
 from toolglot.conversation import Call, Dependency
-from toolglot.markup import call_markup, without_reasoning
+from toolglot.languages.figures import numbers
+from toolglot.markup import any_markup, call_markup, without_reasoning
 from toolglot.recipes.recipe import Recipe
 from toolglot.records import Rejected
 from toolglot.rows import Candidate, Turn
@@ -241,7 +242,6 @@ def test_results_agree_apart_from_echoes_unless_an_echo_is_all_that_varies():
         ("نحو ٢٢ مليون نسمة", "ar", 21_700_000, "22"),
         ("Ina watu milioni 22.", "sw", 21_700_000, "22"),
         ("ประมาณ22ล้านคน", "th", 21_700_000, "22"),
-        ("約21.7百万人です。", "ja", 21_700_000, "21.7"),
         ("लगभग 21.7 मिलियन या 2.17 करोड़", "hi", 21_700_000, ["21.7", "2.17"]),
         ("It grew by 1200%.", "en", 12, "1200"),
         ("It is 21.7 km away, and takes 3.2 MB.", "en", [21_700, 3_200_000], ["21.7", "3.2"]),
@@ -393,3 +393,22 @@ def test_a_date_must_be_one_of_the_gregorian_calendar(since, language, reason):
 
 def test_a_code_that_looks_like_a_date_is_not_held_to_the_calendar():
     assert fault(check_arguments, TOOL, {"town": "2026-13-45"}, "en") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "amount"),
+    [
+        ("6万4", 64_000),
+        ("2千零40", 2040),
+        ("8百", 800),
+        ("2千零4", 2004),
+        ("1億2400万", 124_000_000),
+        ("21.7百万", 21_700_000),
+    ],
+)
+def test_mixed_numerals_are_read_whole(text, amount):
+    assert numbers(f"{text}元") == {amount}
+
+
+def test_a_type_in_angle_brackets_is_no_markup():
+    assert any_markup("The type of that field is List<Function>.") is None

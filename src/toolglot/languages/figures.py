@@ -11,11 +11,18 @@ from toolglot.languages.tags import base_language
 NUMBER = regex.compile(r"\d+(?:(?:[.,'’٫٬]|[ \u00a0\u202f](?=\d{3}(?!\d)))\d+)*")
 _SEPARATOR = regex.compile(r"\D")
 _DIGITS = regex.compile(r"\d+")
-_UNITS = {"千": 1e3, "천": 1e3, "万": 1e4, "萬": 1e4, "만": 1e4, "億": 1e8, "亿": 1e8, "억": 1e8, "兆": 1e12}
-_MYRIAD_PART = regex.compile(rf"(\d+(?:\.\d+)?)([{''.join(_UNITS)}]{{0,2}})")
+_UNITS = {
+    unit: 10.0**power
+    for units, power in (("百", 2), ("千천", 3), ("万萬만", 4), ("億亿억", 8), ("兆", 12))
+    for unit in units
+}
+_UNIT = f"[{''.join(_UNITS)}]"
+_MYRIAD_PART = regex.compile(rf"(\d+(?:\.\d+)?)({_UNIT}{{0,2}})")
 _MYRIADS = regex.compile(
-    rf"(?:(?<![\d,.])\d[\d,]*(?:\.\d+)?[{''.join(_UNITS)}]{{1,2}}(?: (?=\d+[{''.join(_UNITS)}]))?){{1,5}}(?:\d[\d,]*)?"
+    rf"(?:(?<![\d,.])\d[\d,]*(?:\.\d+)?{_UNIT}{{1,2}}(?:零| (?=\d+{_UNIT}))?){{1,5}}(?:\d[\d,]*)?"
 )
+# Chinese leaves out the last unit: 6万4 is 6万4千.
+_CLIPPED = regex.compile(rf"(\d+)({_UNIT})(\d)")
 
 Value = tuple[float, int]  # a value, and its number of decimals
 
@@ -43,6 +50,8 @@ def figures(text: str) -> list[str]:
 
 
 def _in_digits(amount: regex.Match[str]) -> str:
+    if clipped := _CLIPPED.fullmatch(amount[0]):
+        return f"{float(f'{clipped[1][:20]}.{clipped[3]}') * _UNITS[clipped[2]]:.0f}"
     total = group = 0.0
     for digits, units in _MYRIAD_PART.findall(amount[0].replace(",", "")):
         group += float(digits[:20]) * math.prod(_UNITS[unit] for unit in units if _UNITS[unit] < 1e4)

@@ -42,7 +42,7 @@ class LanguageSettings(Settings):
 
 class Scoring(Settings):
     filter: bool = True
-    """Drop rows that a judge scores too low. When false, scores are only recorded."""
+    """Let the judges drop rows. When false, scores are only recorded, and every doubt drops its row."""
     threshold: float = Field(4.0, ge=1, le=5)
     """The least mean of the five criteria, from every judge."""
     floor: int = Field(3, ge=1, le=5)
@@ -71,7 +71,7 @@ class Split(Settings):
 
 class Webhook(Settings):
     url: WebAddress | None = None
-    """Where to post JSON about a run that failed, crashed or hit its budget."""
+    """Where to post JSON about a run that failed, crashed, hit its budget or must pay for new prompts."""
     url_env: VariableName | None = None
     """The variable that holds that address, where the address is itself a secret."""
 
@@ -151,7 +151,7 @@ class Recipe(Settings):
     writer: Role = Role(model=EMBEDDED)
     """The model that writes queries, and that works on tools."""
     judges: list[Role] = Field([Role(model=EMBEDDED)], min_length=1)
-    """The models that score queries. All must pass a row."""
+    """The models that score queries and read finished conversations. All must pass a row."""
     solver: Role = Role(model=EMBEDDED)
     """The model that makes the calls blind and words the reply."""
     score: Scoring = Scoring()
