@@ -31,10 +31,11 @@ def documents(sandbox_client):
 
 @pytest.fixture(scope="session")
 def operations(documents):
-    """Each operation by its id, with the `url` that its document gives."""
+    """Each operation of the flat apps by its id, with the `url` that its document gives."""
     return {
         item["get"]["operationId"]: item["get"] | {"url": document["servers"][0]["url"] + path}
-        for document in documents.values()
+        for slug, document in documents.items()
+        if slug != "library"
         for path, item in document["paths"].items()
     }
 

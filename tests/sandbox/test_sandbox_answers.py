@@ -59,7 +59,27 @@ KNOWN = [
     ("qibla_direction", {"latitude": 51.51, "longitude": -0.13}, {"degrees_from_north": 119}),
 ]
 
+PLACES = [
+    ("find_city", {"city": "Odessa"}, {"place": "Odessa, Texas, United States"}),
+    ("find_city", {"city": "Odessa, UA"}, {"place": "Odesa, Ukraine", "country": "UA"}),
+    ("find_city", {"city": "Odessa, US"}, {"place": "Odessa, Texas, United States", "country": "US"}),
+    ("city_distance", {"origin": "Odessa, Ukraine", "destination": "Odessa, US"},
+     {"origin_place": "Odesa, Ukraine", "destination_place": "Odessa, Texas, United States"}),
+    ("trip_distance", {"from_city": "Odessa, US", "to_city": "Londres"},
+     {"from_place": "Odessa, Texas, United States", "to_place": "London, United Kingdom"}),
+    ("time_difference", {"origin": "Odessa, Ukraine", "destination": "Odessa, US", "date": "2026-01-15"},
+     {"origin_place": "Odesa, Ukraine", "destination_place": "Odessa, Texas, United States", "hours": 8}),
+    ("find_capital", {"country": "Ujerumani"}, {"place": "Germany"}),
+    ("country_size", {"country": "lie"}, {"place": "Liechtenstein"}),
+    ("country_currency", {"country": "Croatie"}, {"place": "Croatia"}),
+    ("local_currency", {"nation": "EE. UU."}, {"place": "United States"}),
+    ("next_holiday", {"country": "Japon", "date": "2026-12-24"}, {"place": "Japan"}),
+    ("count_workdays", {"country": "DE", "start": "2026-01-01", "end": "2026-01-02"}, {"place": "Germany"}),
+    ("proximo_festivo", {"comunidad": "Euskadi", "fecha": "2026-01-01"}, {"lugar": "País Vasco, España"}),
+]
+
 REFUSED = [
+    ("find_city", {"city": "Odessa, Japan"}, "No city"),
     ("find_city", {"city": "Qwxzville"}, "No city"),
     ("find_capital", {"country": "Antarctica"}, "no capital"),
     ("country_size", {"country": ""}, "No country"),
@@ -83,7 +103,7 @@ ODD_VALUES = ["", " ", ",", "0", "-1", "90", "nan", "1e999", "²", "a\0b", "😀
 ODD_VALUES += ["0001-01-01", "9999-12-31", "2050-12-31", "2026-02-30"]
 
 
-@pytest.mark.parametrize(("name", "arguments", "expected"), KNOWN)
+@pytest.mark.parametrize(("name", "arguments", "expected"), KNOWN + PLACES)
 def test_known_answers(call, name, arguments, expected):
     result = call(name, **arguments).json()
     assert {key: result.get(key) for key in expected} == expected
@@ -94,6 +114,12 @@ def test_a_bad_value_is_explained(call, name, arguments, message):
     response = call(name, **arguments)
     assert response.is_client_error
     assert message in response.json()["detail"]
+
+
+@pytest.mark.parametrize("city", ["Portland, Maine", "Columbus, Georgia", "Valencia, ES", "Jamestown, SH"])
+def test_a_reported_place_leads_back_to_the_same_city(call, city):
+    first = call("find_city", city=city).json()
+    assert call("find_city", city=first["place"]).json() == first | {"city": first["place"]}
 
 
 def test_no_value_causes_a_server_error(operations, call):

@@ -41,9 +41,11 @@ def test_documents_name_no_port_and_label_their_app(documents):
     assert "GeoNames" in documents["atlas"]["info"]["license"]["name"]
 
 
-def test_operation_ids_are_unique_and_plain(documents, operations):
-    assert len(operations) == sum(len(document["paths"]) for document in documents.values()) == 28
-    assert all(re.fullmatch("[a-z_]+", name) for name in operations)
+def test_operation_ids_are_unique_and_plain(documents):
+    items = [item for document in documents.values() for item in document["paths"].values()]
+    names = [operation["operationId"] for item in items for operation in item.values()]
+    assert len(names) == len(set(names)) == 42
+    assert all(re.fullmatch("[a-z_]+", name) for name in names)
 
 
 def test_every_example_fits_its_schema_and_works(operations, call):

@@ -48,6 +48,7 @@ _CODES = {fold(name): code for code, names in _COMMUNITIES.items() for name in (
 
 class Festivo(Record):
     comunidad: str
+    lugar: str
     festivo: str
     fecha: dt.date
 
@@ -61,7 +62,8 @@ async def proximo_festivo(
         known = ", ".join(names[0] for names in _COMMUNITIES.values())
         raise BadValue(f"«{comunidad}» no es una comunidad autónoma. Elija entre: {known}.")
     if found := holiday_after("ES", fecha, code):
-        return Festivo(comunidad=comunidad, fecha=found[0], festivo=found[1])
+        lugar = f"{_COMMUNITIES[code][0]}, España"
+        return Festivo(comunidad=comunidad, lugar=lugar, fecha=found[0], festivo=found[1])
     raise BadValue(f"No hay festivos registrados para esa fecha. El calendario llega hasta {YEARS[-1]}.")
 
 

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, StringConstraints
 from toolglot.canonical import JsonObject
 from toolglot.records import Record
 
-Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Record]])
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Record | None]])
 
 # On its own, pydantic would also read a number as a date.
 Date = Annotated[dt.date, BeforeValidator(dt.date.fromisoformat)]
@@ -65,29 +65,49 @@ class Api(FastAPI):
             exception_handlers={RequestValidationError: self._explain},
         )
 
-    def operation(self, path: str, summary: str) -> Callable[[Handler], Handler]:
+    def operation(
+        self, path: str, summary: str, *, method: str = "GET", status: int = 200
+    ) -> Callable[[Handler], Handler]:
         """Declare an operation, whose id is the handler's name."""
 
         def declare(handler: Handler) -> Handler:
             name = handler.__name__
-            extra = {"x-toolglot-examples": _spelled_out(self._examples[name])}
-            self.add_api_route(path, handler, operation_id=name, summary=summary, openapi_extra=extra)
+            examples = _spelled_out(self._examples.get(name, {}))
+            self.add_api_route(
+                path,
+                handler,
+                methods=[method],
+                status_code=status,
+                operation_id=name,
+                summary=summary,
+                openapi_extra={"x-toolglot-examples": examples} if examples else None,
+            )
             return handler
 
         return declare
 
     async def _explain(self, request: Request, error: RequestValidationError) -> JSONResponse:
-        wrong = {problem["loc"][1] for problem in error.errors()}
-        parameters = self.openapi()["paths"][request.scope["route"].path]["get"]["parameters"]
-        hints = "; ".join(
-            f"{one['name']} ({one['description']})" for one in parameters if one["name"] in wrong
-        )
+        document = self.openapi()
+        operation = document["paths"][request.scope["route"].path][request.method.lower()]
+        inputs = {one["name"]: one for one in operation.get("parameters", [])}
+        if body := operation.get("requestBody"):
+            model = body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+            inputs |= document["components"]["schemas"][model]["properties"]
+        # A body that is absent or unreadable names no field, so all are listed.
+        wrong = {problem["loc"][-1] for problem in error.errors()} & set(inputs) or set(inputs)
+        hints = "; ".join(f"{name} ({_hint(one)})" for name, one in inputs.items() if name in wrong)
         return JSONResponse({"detail": f"{self._invalid}: {hints}"}, 422)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document["info"] |= self._labels
         return document
+
+
+def _hint(parameter: dict[str, Any]) -> str:
+    schema = parameter.get("schema", parameter)
+    choices = schema.get("anyOf", [schema])[0].get("enum")  # an optional parameter is `anyOf` it and null
+    return f"{parameter['description']}: {', '.join(choices)}" if choices else str(parameter["description"])
 
 
 def _spelled_out(by_language: dict[str, Any]) -> list[JsonObject]:

@@ -7,8 +7,8 @@ from fastapi import Query
 from toolglot.records import Record
 from toolglot.sandbox import places
 from toolglot.sandbox.api import GEONAMES_LICENCE, Api, BadValue, Text
-from toolglot.sandbox.names import COUNTRIES, country_code
-from toolglot.sandbox.parameters import Country, Destination, Latitude, Longitude, Origin
+from toolglot.sandbox.names import COUNTRIES, country_code, country_label
+from toolglot.sandbox.parameters import NAMESAKES, Country, Destination, Latitude, Longitude, Origin
 
 api = Api(
     "atlas",
@@ -21,6 +21,7 @@ api = Api(
 
 class CityFacts(Record):
     city: str
+    place: str
     country: str
     timezone: str
     latitude: float
@@ -29,10 +30,11 @@ class CityFacts(Record):
 
 
 @api.operation("/city", "Get a city's population, country, time zone and coordinates.")
-async def find_city(city: Annotated[Text, Query(description="City name")]) -> CityFacts:
+async def find_city(city: Annotated[Text, Query(description=f"City name{NAMESAKES}")]) -> CityFacts:
     found = places.city_named(city)
     return CityFacts(
         city=city,
+        place=places.label(found),
         country=found.country,
         timezone=found.timezone,
         latitude=round(found.latitude, 2),
@@ -59,18 +61,27 @@ async def nearest_city(latitude: Latitude, longitude: Longitude) -> NearestCity:
 
 class Distance(Record):
     origin: str
+    origin_place: str
     destination: str
+    destination_place: str
     distance_km: int
 
 
 @api.operation("/distance", "Get the straight-line distance between two cities.")
 async def city_distance(origin: Origin, destination: Destination) -> Distance:
-    distance = places.kilometres_between(origin, destination)
-    return Distance(origin=origin, destination=destination, distance_km=distance)
+    start, end = places.city_named(origin), places.city_named(destination)
+    return Distance(
+        origin=origin,
+        origin_place=places.label(start),
+        destination=destination,
+        destination_place=places.label(end),
+        distance_km=places.kilometres_between(start, end),
+    )
 
 
 class Capital(Record):
     country: str
+    place: str
     city: str
 
 
@@ -78,27 +89,33 @@ class Capital(Record):
 async def find_capital(country: Country) -> Capital:
     code = country_code(country)
     if capital := COUNTRIES[code]["capital"].strip():
-        return Capital(country=country, city=places.unambiguous(capital, code))
+        return Capital(country=country, place=country_label(code), city=places.unambiguous(capital, code))
     raise BadValue(f"'{country}' has no capital.")
 
 
 class CountrySize(Record):
     country: str
+    place: str
     population: int
     area_km2: int
 
 
 @api.operation("/size", "Get the population and area of a country.")
 async def country_size(country: Country) -> CountrySize:
-    facts = COUNTRIES[country_code(country)]
-    return CountrySize(country=country, population=facts["population"], area_km2=facts["areakm2"])
+    code = country_code(country)
+    facts = COUNTRIES[code]
+    return CountrySize(
+        country=country, place=country_label(code), population=facts["population"], area_km2=facts["areakm2"]
+    )
 
 
 class Currency(Record):
     country: str
+    place: str
     currency: str
 
 
 @api.operation("/currency", "Get the currency used in a country.")
 async def country_currency(country: Country) -> Currency:
-    return Currency(country=country, currency=places.currency_of(country))
+    place = country_label(country_code(country))
+    return Currency(country=country, place=place, currency=places.currency_of(country))

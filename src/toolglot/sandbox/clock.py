@@ -11,7 +11,7 @@ from fastapi import Query
 from toolglot.records import Record
 from toolglot.sandbox.api import GEONAMES_LICENCE, Api, BadValue, Text
 from toolglot.sandbox.parameters import Day, Destination, End, Latitude, Origin, Start
-from toolglot.sandbox.places import city_named
+from toolglot.sandbox.places import city_named, label
 
 api = Api(
     "clock",
@@ -46,6 +46,8 @@ async def utc_offset(
 
 
 class TimeDifference(Record):
+    origin_place: str
+    destination_place: str
     hours: int | float
     ahead: str | None
     behind: str | None
@@ -53,13 +55,17 @@ class TimeDifference(Record):
 
 @api.operation("/difference", "Get the time difference between two cities on a date.")
 async def time_difference(origin: Origin, destination: Destination, date: Day) -> TimeDifference:
-    here, there = (_at_noon(city_named(city).timezone, date) for city in (origin, destination))
-    lead = (here - there) / dt.timedelta(hours=1)
-    if not lead:
-        return TimeDifference(hours=0, ahead=None, behind=None)
+    here, there = city_named(origin), city_named(destination)
+    lead = (_at_noon(here.timezone, date) - _at_noon(there.timezone, date)) / dt.timedelta(hours=1)
     ahead, behind = (destination, origin) if lead > 0 else (origin, destination)
     hours = round(abs(lead), 2)
-    return TimeDifference(hours=int(hours) if hours.is_integer() else hours, ahead=ahead, behind=behind)
+    return TimeDifference(
+        origin_place=label(here),
+        destination_place=label(there),
+        hours=int(hours) if hours.is_integer() else hours,
+        ahead=ahead if lead else None,
+        behind=behind if lead else None,
+    )
 
 
 class Daylight(Record):

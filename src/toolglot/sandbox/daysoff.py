@@ -4,7 +4,7 @@ import datetime as dt
 
 from toolglot.records import Record
 from toolglot.sandbox.api import Api, BadValue
-from toolglot.sandbox.names import country_code
+from toolglot.sandbox.names import country_code, country_label
 from toolglot.sandbox.parameters import Country, Day, End, Start
 from toolglot.sandbox.public_holidays import YEARS, holiday_after, workdays_in
 
@@ -21,19 +21,22 @@ def _not_covered(country: str) -> BadValue:
 
 
 class Holiday(Record):
+    place: str
     holiday: str
     date: dt.date
 
 
 @api.operation("/next", "Find a country's first public holiday after a date.")
 async def next_holiday(country: Country, date: Day) -> Holiday:
-    if found := holiday_after(country_code(country), date):
-        return Holiday(date=found[0], holiday=found[1])
+    code = country_code(country)
+    if found := holiday_after(code, date):
+        return Holiday(place=country_label(code), date=found[0], holiday=found[1])
     raise _not_covered(country)
 
 
 class Workdays(Record):
     country: str
+    place: str
     workdays: int
 
 
@@ -45,4 +48,5 @@ async def count_workdays(country: Country, start: Start, end: End) -> Workdays:
     years = [workdays_in(code, year) for year in range(start.year, end.year + 1)]
     if not all(years):
         raise _not_covered(country)
-    return Workdays(country=country, workdays=sum(start <= day <= end for year in years for day in year))
+    workdays = sum(start <= day <= end for year in years for day in year)
+    return Workdays(country=country, place=country_label(code), workdays=workdays)

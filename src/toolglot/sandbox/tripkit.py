@@ -9,7 +9,8 @@ from fastapi import Query
 from toolglot.records import Record
 from toolglot.sandbox import places
 from toolglot.sandbox.api import GEONAMES_LICENCE, Api, BadValue, Text
-from toolglot.sandbox.names import unit_named
+from toolglot.sandbox.names import country_code, country_label, unit_named
+from toolglot.sandbox.parameters import NAMESAKES
 
 api = Api(
     "tripkit",
@@ -22,26 +23,37 @@ api = Api(
 
 class Trip(Record):
     from_city: str
+    from_place: str
     to_city: str
+    to_place: str
     km: int
 
 
 @api.operation("/distance", "Get the distance between two cities in a straight line.")
 async def trip_distance(
-    from_city: Annotated[Text, Query(description="City where the trip starts")],
-    to_city: Annotated[Text, Query(description="City where the trip ends")],
+    from_city: Annotated[Text, Query(description=f"City where the trip starts{NAMESAKES}")],
+    to_city: Annotated[Text, Query(description=f"City where the trip ends{NAMESAKES}")],
 ) -> Trip:
-    return Trip(from_city=from_city, to_city=to_city, km=places.kilometres_between(from_city, to_city))
+    start, end = places.city_named(from_city), places.city_named(to_city)
+    return Trip(
+        from_city=from_city,
+        from_place=places.label(start),
+        to_city=to_city,
+        to_place=places.label(end),
+        km=places.kilometres_between(start, end),
+    )
 
 
 class Money(Record):
     nation: str
+    place: str
     currency_code: str
 
 
 @api.operation("/currency", "Get the currency that is used in a country.")
 async def local_currency(nation: Annotated[Text, Query(description="Country name or ISO code")]) -> Money:
-    return Money(nation=nation, currency_code=places.currency_of(nation))
+    place = country_label(country_code(nation))
+    return Money(nation=nation, place=place, currency_code=places.currency_of(nation))
 
 
 @cache
