@@ -155,7 +155,13 @@ def judge(facts: dict, chance: random.Random) -> dict:
 
 def seal(messages: list[dict]) -> list[str]:
     """Four capitals that stand for the results, if there are any."""
-    results = [message["content"] for message in messages if message["role"] == "tool"]
+    made = {call["id"]: call["function"]["name"] for m in messages for call in m.get("tool_calls") or ()}
+    results = [
+        message["content"]
+        for message in messages
+        if message["role"] == "tool"
+        and (message.get("name") or made[message["tool_call_id"]]) != "search_tools"
+    ]
     # A judge is shown decoded results, so only letters and digits count.
     texts = (
         result if isinstance(result, str) else json.dumps(result, ensure_ascii=False) for result in results
@@ -302,5 +308,6 @@ ROLES = {
     "tools_wanted": invent_tools,
     "page": draft_tools,
     "failures": lambda facts, chance: {"guesses": [made_up(facts["tool"]["parameters"], chance)]},
+    "first_calls": lambda facts, chance: {"keep": [call["number"] for call in facts["first_calls"]]},
     "dialogue": judge_conversation,
 }

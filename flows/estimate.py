@@ -1,7 +1,7 @@
 """A dry run: walk the plan through the cache, send nothing, and count what is missing."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -14,7 +14,7 @@ from toolglot.models.trace import Exchange, start_trace
 from toolglot.planning.draws import Cell, Draw, next_round
 from toolglot.planning.toolbox import UsableTool
 from toolglot.prompts import Prompts
-from toolglot.records import NotCached, Record, Rejected
+from toolglot.records import NotCached, Reason, Record, Rejected
 from toolglot.runs.job import Job
 from toolglot.runs.planner import Planner
 from toolglot.runs.preflight import check_ready, roles_of
@@ -55,6 +55,7 @@ class _Estimator:
     def __init__(self, job: Job, runtime: Runtime, stages: tuple[Stage, ...]) -> None:
         self._job, self._runtime, self._recipe, self._stages = job, runtime, job.recipe, stages
         self._usage: defaultdict[tuple[Stage, str], tuple[float, float]] = defaultdict(lambda: (0, 0))
+        self._declined: Counter[Cell] = Counter()
         self._yield = self._last_yield()
 
     def _last_yield(self) -> float:
@@ -140,7 +141,9 @@ class _Estimator:
         """Draw in the rounds that a build would, counting an unknown row as the last build's yield."""
         drawn, accepted = 0, 0.0
         attempts, is_serial = self._recipe.max_attempts, self._recipe.is_serial
-        while more := next_round(quota, drawn, round(accepted), attempts, is_serial=is_serial):
+        while more := next_round(
+            quota, drawn, round(accepted), attempts, declined=self._declined[cell], is_serial=is_serial
+        ):
             stop, unwritten = drawn + more, 0
             while drawn < stop:
                 # After a long stretch that the cache has never seen, one draw stands for many.
@@ -158,8 +161,9 @@ class _Estimator:
         start_trace(draw.id, asked := list[Exchange]())
         try:
             written = await writing_step(*parts, draw.language)(draw)
-        except Rejected:
+        except Rejected as rejected:
             if not self._add_unsent("generate", asked, weight):
+                self._declined[Cell(draw.language, draw.shape)] += rejected.reason is Reason.DECLINED
                 return 0, ()
             self._add_scoring(planner, draw, weight)
             self._add_solving(planner, draw, weight)

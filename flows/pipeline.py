@@ -25,9 +25,10 @@ from toolglot.runs.warnings import (
     ailing_tools,
     idle_masks,
     idle_settings,
+    inner_addresses,
     model_warnings,
     prompt_changes,
-    split_warnings,
+    snapshot_warnings,
 )
 from toolglot.runs.webhook import notify
 from toolglot.stages import ROW_STAGES, Stage
@@ -99,7 +100,7 @@ class Pipeline:
                 self.tasks += 1
                 made = snapshot(self.job, recorder.run, filled.quotas, self.request.accept_drop)
             recorder.add_snapshot(made)
-            recorder.note(split_warnings(self.recipe.split, made.snapshot))
+            recorder.note(snapshot_warnings(self.recipe, made.snapshot))
 
     def _all_shards(self) -> list[Shard]:
         return self.shards + (self.dispatcher.shards if self.dispatcher else [])
@@ -150,6 +151,7 @@ class Pipeline:
             usable = [(kept.tool, kept.probe) for kept in probed.read(workspace, UsableTool)]
             probes, rejects = [probe for _, probe in usable], list(probed.rejects(workspace))
             self.recorder.note(idle_masks(self.recipe.sources, usable))
+            self.recorder.note(inner_addresses(self.recipe.sources, usable))
             self.recorder.note(ailing_tools(probes, rejects, self.recipe.probe))
             if "generate" in self.request.stages:
                 self._check_tools(probed)

@@ -16,6 +16,7 @@ from toolglot.concurrency import all_finished
 from toolglot.errors import Stopped, ToolglotError
 from toolglot.flows.dispatch import ROWS_PER_SHARD, Dispatcher
 from toolglot.planning.draws import Cell, next_round
+from toolglot.records import Reason
 from toolglot.reports import AuditResult, Shortfall, StageStatus, top_reasons
 from toolglot.runs.planner import Planner
 from toolglot.runs.run import Run
@@ -124,8 +125,14 @@ class Rounds:
             return sorted(slices, key=lambda slice: slice.start)
         first = progress.drawn
         recipe, quota = self._job.recipe, self._quotas[cell]
+        declined = count(progress.generated).reasons.get(Reason.DECLINED, 0)
         progress.drawn += next_round(
-            quota, first, progress.accepted, recipe.max_attempts, is_serial=recipe.is_serial
+            quota,
+            first,
+            progress.accepted,
+            recipe.max_attempts,
+            declined=declined,
+            is_serial=recipe.is_serial,
         )
         return [
             Slice(**cell._asdict(), start=start, stop=min(start + ROWS_PER_SHARD, progress.drawn))

@@ -7,7 +7,6 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from toolglot.records import Reason, Rejected
-from toolglot.roles.results import Results
 from toolglot.roles.solver import Solver
 from toolglot.rows import Candidate, Row
 from toolglot.runs.job import Job
@@ -26,7 +25,6 @@ def answer(job: Job, probed: Shard, slice: Slice, fingerprint: str, scored: Shar
 
 def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Candidate], Awaitable[Row]]:
     recipe, model = job.recipe, partial(runtime.models.get, stage="answer")
-    results = Results(planner.toolbox, runtime.responses, model("writer"), recipe.answer.max_result_chars)
     judges = list(map(model, recipe.judge_roles)) if recipe.score.filter else []
     solver = Solver(
         model("solver"),
@@ -34,8 +32,8 @@ def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Ca
         planner.toolbox,
         planner.pool,
         planner.search,
-        results,
-        recipe.answer.distractors,
+        runtime.results(planner),
+        recipe.answer,
     )
 
     async def step(candidate: Candidate) -> Row:

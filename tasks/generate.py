@@ -28,4 +28,6 @@ def writing_step(
     job: Job, runtime: Runtime, planner: Planner, language: str
 ) -> Callable[[Draw], Awaitable[Candidate]]:
     writer = runtime.models.get(job.recipe.writer_name(language), "generate")
-    return partial(write_candidate, writer, planner.pool(language), today=job.recipe.today)
+    return partial(
+        write_candidate, writer, planner.pool(language), runtime.results(planner), today=job.recipe.today
+    )

@@ -11,6 +11,7 @@ from toolglot.records import Reason, Reject
 from toolglot.runs.job import Job
 from toolglot.runs.runtime import runtime_for
 from toolglot.runs.shards import Shard, write_shard
+from toolglot.shapes.table import SHAPES
 from toolglot.tools import Probe, Tool, Verdict
 
 
@@ -18,13 +19,16 @@ from toolglot.tools import Probe, Tool, Verdict
 def probe(job: Job, collected: Shard, fresh: bool) -> Shard:
     runtime = runtime_for(job)
     tools = list(collected.read(job.workspace, Tool))
+    writer, shapes = runtime.models.get("writer", "probe"), job.recipe.shapes
+    uses_links = not shapes or any(shapes.get(name) for name, shape in SHAPES.items() if shape.follows_links)
     probing = probe_tools(
         tools,
         runtime.apis.executors,
         runtime.history,
         job.recipe.probe,
-        runtime.models.get("writer", "probe"),
+        writer,
         fresh=fresh,
+        vetter=writer if uses_links and not writer.role.is_compact else None,
         on_progress=lambda: runtime.done.update(["probe"]),
     )
     outcomes = [outcome(job.recipe, *pair) for pair in zip(tools, runtime.run(probing), strict=True)]

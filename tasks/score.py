@@ -16,8 +16,9 @@ from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reason, Rejected
 from toolglot.reviews.store import Reviews
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.full_prompts import today_message
+from toolglot.roles.full_prompts import FullPrompts
 from toolglot.roles.judge import judge_candidate
+from toolglot.roles.system_messages import is_dated_anyway, today_message
 from toolglot.rows import Candidate, Score
 from toolglot.runs.job import Job
 from toolglot.runs.overlaps import Overlaps
@@ -76,23 +77,26 @@ class ScoringStep:
         return candidate
 
     def finished(self, written: Candidate) -> Candidate:
-        """With a reviewer's correction, and with today's date if its words then need it."""
+        """With a reviewer's correction, and with today's date if its words then need it, or by chance."""
         candidate, today = (
             written.with_query(self.reviews.corrected(written.id, written.query)),
             self.recipe.today,
         )
-        if any(
+        is_needed = any(
             needs_today(self.toolbox[call.name], call.arguments, candidate.spoken, today)
             for call in candidate.calls
-        ):
-            return candidate.updated(system="\n".join(filter(None, [candidate.system, today_message(today)])))
+        )
+        if is_needed or (self._prompts(candidate).is_varied and is_dated_anyway(candidate.id)):
+            lines = [candidate.system, today_message(today, candidate.id)]
+            return candidate.updated(system="\n".join(filter(None, lines)))
         return candidate
 
     def checked(self, candidate: Candidate) -> Candidate:
-        writer = self.recipe.roles[self.recipe.writer_name(candidate.language)]
-        return check_candidate(
-            candidate, self.toolbox, self.recipe.today, literal=prompts_for(writer).is_literal
-        )
+        is_literal = self._prompts(candidate).is_literal
+        return check_candidate(candidate, self.toolbox, self.recipe.today, literal=is_literal)
+
+    def _prompts(self, candidate: Candidate) -> FullPrompts:
+        return prompts_for(self.recipe.roles[self.recipe.writer_name(candidate.language)])
 
     async def is_off_topic(self, candidate: Candidate) -> bool:
         least = self.recipe.score.min_similarity

@@ -47,6 +47,8 @@ class Dependency(Record):
     argument: str
     call: str
     pointer: str
+    # In a candidate: the value, where the writer saw it. Its place may differ in the solver's result.
+    value: Json = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Call(Record):

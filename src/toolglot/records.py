@@ -35,6 +35,7 @@ class Reason(StrEnum):
     REFUSED = "refused"
     UNREADABLE_REPLY = "unreadable_reply"
     # generate and score
+    DECLINED = "declined"
     INVALID_CALL = "invalid_call"
     WRONG_LANGUAGE = "wrong_language"
     STRAY_SCRIPT = "stray_script"
@@ -49,6 +50,7 @@ class Reason(StrEnum):
     # answer
     SOLVER_DISAGREED = "solver_disagreed"
     API_UNAVAILABLE = "api_unavailable"
+    RESULT_TOO_LONG = "result_too_long"
     WRONG_CALL = "wrong_call"
     UNANSWERED = "unanswered"
     UNFAITHFUL_REPLY = "unfaithful_reply"

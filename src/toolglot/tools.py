@@ -119,6 +119,8 @@ class Link(Record):
     consumer: str
     pointers: dict[str, str]  # the consumer's argument -> a JSON Pointer into this tool's result
     arguments: JsonObject  # the consumer's other arguments in the confirming call
+    items: str | None = None  # the list whose first item the pointers lead into; any other item will do
+    carried: dict[str, str] = {}  # the consumer's argument -> the argument of this tool's that it repeats
 
 
 class Probe(Record):
@@ -127,9 +129,10 @@ class Probe(Record):
     evidence: str
     # Not the same as alive: a tool outlasts a failed round, and a new one may still lack its record.
     usable: bool = False
-    # Prompts and keys are made of these three, so they change only when the samples are recorded anew.
+    # Prompts and keys are made of these four, so they change only when the samples are recorded anew.
     samples: list[Sample] = []
     links: list[Link] = []
+    pool: list[JsonObject] = []  # arguments that name real records
     recording: int = 0
     # These tell of the tool's history.
     uptime: float | None = None

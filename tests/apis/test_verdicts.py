@@ -79,7 +79,8 @@ def test_healthy_replies_are_alive(body):
 )
 def test_broken_replies_are_not(body, verdict):
     outcome = outcome_of(body)
-    assert (outcome.verdict, outcome.result) == (verdict, None)
+    assert outcome.verdict == verdict
+    assert (outcome.result is not None) == outcome.is_empty <= ("an empty result" in outcome.evidence)
 
 
 @pytest.mark.parametrize(

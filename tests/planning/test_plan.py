@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolglot.planning.draws import Cell, Plan, apportion, next_round
+from toolglot.planning.draws import Cell, Plan, apportion, next_round, voice
 from toolglot.planning.toolbox import Toolbox, UsableTool, held_out
 from toolglot.recipes.recipe import Split
 from toolglot.tools import Probe, Tool
@@ -31,8 +31,8 @@ def test_a_new_tool_only_inserts_its_own_draws():
 
 
 def test_tools_lead_evenly_and_a_regions_own_most():
-    leads = Counter(draw.tool.name for draw in draws(toolbox(["JP", "global", "global", "BR"]), 90))
-    assert leads == {"t0": 40, "t1": 20, "t2": 20, "t3": 10}
+    leads = Counter(draw.tool.name for draw in draws(toolbox(["JP", "global", "global", "BR"]), 99))
+    assert leads == {"t0": 48, "t1": 24, "t2": 24, "t3": 3}
 
 
 def test_a_new_tool_displaces_a_distractor_only_by_taking_its_place():
@@ -62,3 +62,18 @@ def test_rounds_draw_the_quota_then_the_shortfall_over_the_yield_up_to_the_cap()
     assert next_round(100, 100, 70, 5, is_serial=True) == 30
     assert next_round(100, 100, 5, 5) == 400
     assert next_round(100, 100, 0, 5) == next_round(100, 150, 100, 5) == 0
+
+
+def test_declined_draws_cost_no_attempt_but_cannot_go_on_for_ever():
+    assert next_round(10, 10, 6, 1) == 0
+    assert next_round(10, 10, 6, 1, declined=4) == 4
+    assert next_round(10, 40, 0, 1, declined=40) == 0
+
+
+def test_regions_are_drawn_by_their_speakers():
+    def regions(language):
+        return Counter(voice(draw)["region"] for draw in draws(toolbox(["global"]), 1000, language))
+
+    assert regions("ko") == {"South Korea": 1000}
+    german = regions("de")
+    assert german["Germany"] > 800 and 50 < german["Austria"] < 150

@@ -16,7 +16,7 @@ class Nights:
         self.now = 1_800_000_000.0
         self.history = History(open_database(url), clock=lambda: self.now)
 
-    def __call__(self, tools, *sources, writer=None, fresh=False, http=None, **settings):
+    def __call__(self, tools, *sources, writer=None, vetter=None, fresh=False, http=None, **settings):
         async def run():
             async with clients(*sources, http=http) as (_, caller):
                 return await probe_tools(
@@ -26,6 +26,7 @@ class Nights:
                     Probing(**settings),
                     writer,
                     fresh=fresh,
+                    vetter=vetter,
                     on_progress=lambda: ticks.append(1),
                 )
 

@@ -34,8 +34,13 @@ def test_links_are_found_confirmed_and_remembered(night):
         assert night(tools[:2], source)["places"].links == links[1:]
     position = {"latitude": "/results/0/position/lat", "longitude": "/results/0/position/lon"}
     assert links == [
-        Link(consumer="holidays", pointers={"country": "/results/0/country_code"}, arguments={}),
-        Link(consumer="weather", pointers=position, arguments={"days": 2}),
+        Link(
+            consumer="holidays",
+            pointers={"country": "/results/0/country_code"},
+            arguments={},
+            items="/results",
+        ),
+        Link(consumer="weather", pointers=position, arguments={"days": 2}, items="/results"),
     ]
 
 

@@ -49,6 +49,10 @@ def arguments_of(probe):
     return [sample.arguments for sample in probe.samples]
 
 
+def sorted_arguments(probe):
+    return sorted(arguments_of(probe), key=str)
+
+
 def lasting(probes):
     return [(probe.usable, probe.samples, probe.links, probe.recording) for probe in probes.values()]
 
@@ -67,8 +71,8 @@ def test_ids_come_from_siblings_before_the_writer_is_asked(night):
     writer = Writer()
     with serving(shop) as server:
         probes = night(shop_tools(server.url), source_at(server.url), writer=writer)
-    assert arguments_of(probes["customers_id"]) == [{"id": 71}, {"id": 72}]
-    deepest = arguments_of(probes["customers_customer_id_orders_order_id"])
+    assert sorted_arguments(probes["customers_id"]) == [{"id": 71}, {"id": 72}]
+    deepest = sorted_arguments(probes["customers_customer_id_orders_order_id"])
     assert deepest == [{"customer_id": key, "order_id": f"order-{key}"} for key in CUSTOMERS]
     assert not writer.asked
 

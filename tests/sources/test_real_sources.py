@@ -46,7 +46,7 @@ def test_the_sandbox_is_collected_like_any_other_source(collect, serve):
     assert (rejects, len({tool.app for tool in tools.values()})) == ([], len(APPS))
     assert_valid(tools)
     for tool in tools.values():
-        assert tool.country and tool.category and tool.examples
+        assert tool.country and tool.category and (tool.examples or tool.origin.startswith("library"))
         assert tool.operation.base_url == f"{SANDBOX_ORIGIN}/{tool.origin.partition('/')[0]}"
 
 

@@ -1,10 +1,11 @@
 """Running a tool, whatever its kind. A write runs only where its source allows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.errors import ToolglotError
+from toolglot.paging import with_paging
 from toolglot.recipes.apis import Source
 from toolglot.tools import Tool, Verdict
 
@@ -14,7 +15,11 @@ class CallOutcome:
     verdict: Verdict
     evidence: str
     status: int | None = None  # None where no response came
-    result: Json = None  # only where alive
+    result: Json = None  # only where alive or empty
+    is_empty: bool = False  # "nothing found" is an answer, but no proof that the tool works
+    paging: JsonObject = field(
+        default_factory=dict
+    )  # what the response says of further pages, outside its body
     temporary: bool = False
     seconds: float = 0
     faked: frozenset[str] = frozenset()  # the text of each value in the result that a mask has changed
@@ -22,6 +27,15 @@ class CallOutcome:
     @property
     def is_alive(self) -> bool:
         return self.verdict is Verdict.ALIVE
+
+    @property
+    def is_answer(self) -> bool:
+        return self.is_alive or self.is_empty
+
+    @property
+    def shown(self) -> Json:
+        """The result as a model gets it."""
+        return with_paging(self.result, self.paging)
 
 
 class Executor(Protocol):

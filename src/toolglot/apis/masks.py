@@ -1,10 +1,12 @@
-"""Taking keys and personal data out of a response, before anything else sees it."""
+"""Taking keys, internal addresses and personal data out of a response, before anything else sees it."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, quote_plus
 
+import httpx
 import regex
 
 from toolglot.apis.fakes import fake_number, fake_text
@@ -22,6 +24,16 @@ def hide_keys(value: Json, secrets: Secrets) -> Json:
     if secrets.hide(text := to_json(value)) == text:
         return value
     return _rewrite(value, secrets.hide)
+
+
+def with_address(value: Json, server: httpx.URL, public_url: str | None) -> Json:
+    """The value with the public address wherever it names the server that was called."""
+    if not public_url or server.host not in to_json(value):
+        return value
+    public = httpx.URL(public_url)
+    own = re.compile(rf"(https?://)?(?<![\w-]){re.escape(server.host)}(:\d+\b)?(?![\w-]|\.\w)")
+    origin = f"{public.scheme}://{public.netloc.decode()}"
+    return _rewrite(value, partial(own.sub, lambda found: origin if found[1] else public.host))
 
 
 def _rewrite(value: Json, rewrite: Callable[[str], str]) -> Json:

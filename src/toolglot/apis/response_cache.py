@@ -34,7 +34,7 @@ class ResponseCache:
         async with self._calling.setdefault(key, asyncio.Lock()):
             if (entry := self._cache.get(key)) is None:
                 outcome = await self._settle(tool, probe, arguments, key)
-                entry = {"result": outcome.result} if outcome.is_alive else {"failure": outcome.evidence}
+                entry = {"result": outcome.shown} if outcome.is_answer else {"failure": outcome.evidence}
                 entry = self._cache.put(key, entry, source=tool.source)
         return _result_in(entry)
 

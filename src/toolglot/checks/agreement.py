@@ -1,20 +1,52 @@
 """Whether the solver's call is one that the writer intended."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
+from toolglot.apis.http.verdicts import is_empty
 from toolglot.arguments import differing_arguments
-from toolglot.canonical import Json, JsonObject, at_pointer
-from toolglot.conversation import Call
+from toolglot.canonical import Json, JsonObject, at_pointer, canonical_json, pointer_to
+from toolglot.conversation import Call, Dependency
 from toolglot.tools import Sample
 
 
-def resolved(call: Call, results: dict[str, Json]) -> Call:
-    """The call with its dependent arguments filled in, as far as the results that it needs hold them."""
-    arguments = dict(call.arguments)
-    for dependency in call.depends_on:
+def resolved(call: Call, results: dict[str, Json]) -> Call | None:
+    """The call with its dependent arguments filled in, or None while it must wait for a result.
+
+    A value that the writer saw may be anywhere in any result: the solver may have filtered, paged or searched.
+    """
+    arguments, dependencies = dict(call.arguments), []
+    for planned in call.depends_on:
+        if (dependency := planned if planned.value is None else located(planned, results)) is None:
+            return None
         with suppress(LookupError):
             arguments[dependency.argument] = at_pointer(results[dependency.call], dependency.pointer)
-    return call.updated(arguments=arguments)
+        dependencies.append(dependency)
+    ready = call.updated(arguments=arguments, depends_on=dependencies)
+    return ready if ready.needs <= results.keys() else None
+
+
+def located(dependency: Dependency, results: dict[str, Json]) -> Dependency | None:
+    """Where its value stands under its field's name: in the planned result if it is there, or else in the latest."""
+    field = dependency.pointer.rpartition("/")[2]
+    for call in sorted(list(results)[::-1], key=lambda call: call != dependency.call):
+        places = [
+            pointer
+            for pointer, value in _places(results[call], "")
+            if value == dependency.value and (pointer.endswith(f"/{field}") or field.isdecimal())
+        ]
+        if places:
+            pointer = min(places, key=lambda pointer: (pointer != dependency.pointer, pointer.count("/")))
+            return Dependency(argument=dependency.argument, call=call, pointer=pointer)
+    return None
+
+
+def _places(value: Json, pointer: str) -> Iterator[tuple[str, Json]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _places(item, pointer_to(pointer, key))
+    else:
+        yield pointer, value
 
 
 def as_made(intended: Call, schema: JsonObject, arguments: JsonObject) -> Call:
@@ -42,3 +74,18 @@ def _without_echoes(result: Json, arguments: JsonObject) -> Json:
     if isinstance(result, list):
         return [_without_echoes(item, arguments) for item in result]
     return None if isinstance(result, str) and result in arguments.values() else result
+
+
+def is_other_view(one: Sample, other: Sample) -> bool:
+    """Whether two calls list the same things, and differ only in options that one of them leaves out."""
+    if any(
+        one.arguments[name] != other.arguments[name] for name in one.arguments.keys() & other.arguments.keys()
+    ):
+        return False
+    first, second = _items(one.result), _items(other.result)
+    return bool(first & second) or (is_empty(one.result) and is_empty(other.result))
+
+
+def _items(result: Json) -> set[str]:
+    lists = [result, *(result.values() if isinstance(result, dict) else ())]
+    return {canonical_json(item) for items in lists if isinstance(items, list) for item in items}

@@ -56,6 +56,7 @@ def _show(run: Run, as_json: bool, preview: int = 0) -> None:
         print_json(run.summary() | ({"preview": rows} if preview else {}))
     else:
         _show_stages(run)
+        _show_tool_rows(run.tool_rows)
         _show_rows(sample_rows(open_snapshot(run.snapshot), 3) if run.snapshot else map(in_brief, rows))
     for warning in (*run.shortfalls, *run.notes) if run.status == "completed" else ():
         remark(warning, "yellow")
@@ -72,6 +73,14 @@ def _show_stages(run: Run) -> None:
     say("")
     print_table(["stage", "status", "kept", "rejected", "top reasons"], rows)
     say("")
+
+
+def _show_tool_rows(tool_rows: dict[str, int]) -> None:
+    parts = [f"{name} {rows}" for name, rows in tool_rows.items() if rows]
+    if parts:
+        say(
+            f"Rows for each tool: {', '.join(parts if len(parts) <= 20 else [*parts[:10], '…', *parts[-10:]])}.\n"
+        )
 
 
 def _show_rows(rows: Iterable[dict[str, str]]) -> None:

@@ -1,9 +1,11 @@
 """The endless plan of a cell, one language and one shape: how much of it to draw, and who speaks in a draw."""
 
+import heapq
 import math
+import random
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from toolglot.canonical import digest, pick
@@ -13,26 +15,31 @@ from toolglot.tools import GLOBAL, Tool
 
 # A language is given up once this many candidates have made no row.
 _HOPELESS_AFTER = 50
-_SPEAKERS = (
-    "a student",
-    "a parent",
-    "a retired person",
-    "an office worker",
-    "a shop owner",
-    "a traveller",
-    "an engineer",
-    "a journalist",
-    "a teacher",
-    "someone on a phone, in a hurry",
-    "an assistant planning for a manager",
-    "a hobbyist",
+_FREE_DECLINES = (
+    3  # for each row; further ones count as attempts, or a cell of nothing but declines would never end
 )
-_REGISTERS = ("casual", "neutral", "polite", "formal", "terse, as typed into a search box", "spoken aloud")
-_LENGTHS = (
-    "one short sentence",
-    "one sentence",
-    "one or two sentences",
-    "three sentences, with some context",
+# How often a tool leads: one of the language's own regions, a global one, and one that is local to another.
+_OWN, _GLOBAL, _FOREIGN = 2, 1, 1 / 8
+# They fit any API. The writer works out who such a person is for the one at hand.
+_SPEAKERS = (
+    "a regular user",
+    "a regular user",
+    "a newcomer",
+    "someone who answers for other people",
+    "someone on a phone, in a hurry",
+    "someone who is checking what they were told",
+    "someone who is preparing a decision",
+    "someone asking on another's behalf",
+)
+_STYLES = (
+    ("terse, with the least that is clear", "a few words"),
+    ("casual", "one short sentence"),
+    ("casual", "one or two sentences"),
+    ("neutral", "one sentence"),
+    ("neutral", "two or three sentences, with the reason for asking"),
+    ("polite", "one or two sentences"),
+    ("formal", "two sentences"),
+    ("spoken aloud", "one or two sentences"),
 )
 
 
@@ -53,34 +60,32 @@ class Draw:
 
 
 class Plan:
-    """Goes in laps. In each, every tool leads a fixed number of draws, spread over the lap by hash."""
+    """Each tool leads draws at its own steady rate, so a new tool only inserts its own."""
 
     def __init__(self, toolbox: Toolbox, cell: Cell, leaders: list[Tool]) -> None:
-        self._seed, self._cell = toolbox.seed, cell
-        self._shares = [(tool, _draws_per_lap(tool, cell.language)) for tool in leaders]
-        self._lap_length = sum(share for _, share in self._shares)
-        self._lap = lru_cache(maxsize=2)(self._make_lap)
+        self._seed, self._cell, self._lock = toolbox.seed, cell, threading.Lock()
+        self._drawn: list[Draw] = []
+        self._next = sorted(self._timed(tool, 0) for tool in leaders)
 
     def draws(self, start: int, stop: int) -> list[Draw]:
-        return [self._lap(at // self._lap_length)[at % self._lap_length] for at in range(start, stop)]
+        with self._lock:
+            while len(self._drawn) < stop:
+                draw = self._next[0][-1]
+                self._drawn.append(draw)
+                heapq.heapreplace(self._next, self._timed(draw.tool, draw.number + 1))
+            return self._drawn[start:stop]
 
-    def _make_lap(self, lap: int) -> list[Draw]:
-        placed = []
-        for tool, share in self._shares:
-            for index in range(share):
-                number = lap * share + index
-                name = digest(self._seed, *self._cell, tool.name, number)[:16]
-                placed.append(
-                    ((index + int(name, 16) / 2**64) / share, Draw(name, *self._cell, tool, number))
-                )
-        return [draw for _, draw in sorted(placed, key=lambda pair: pair[0])]
+    def _timed(self, tool: Tool, number: int) -> tuple[float, str, Draw]:
+        name = digest(self._seed, *self._cell, tool.name, number)[:16]
+        language = self._cell.language
+        rate = (
+            _OWN if tool.country in regions(language) else _FOREIGN if is_foreign(tool, language) else _GLOBAL
+        )
+        return (number + int(name, 16) / 2**64) / rate, name, Draw(name, *self._cell, tool, number)
 
 
-def _draws_per_lap(tool: Tool, language: str) -> int:
-    """A region's own APIs lead twice as often as global ones, and those twice as often as foreign ones."""
-    if tool.country in regions(language):
-        return 4
-    return 2 if tool.country in (None, GLOBAL) else 1
+def is_foreign(tool: Tool, language: str) -> bool:
+    return tool.country not in (None, GLOBAL, *regions(language))
 
 
 def apportion(total: int, weights: Mapping[str, float]) -> dict[str, int]:
@@ -92,11 +97,14 @@ def apportion(total: int, weights: Mapping[str, float]) -> dict[str, int]:
     return shares
 
 
-def next_round(quota: int, drawn: int, accepted: int, max_attempts: int, *, is_serial: bool = False) -> int:
+def next_round(
+    quota: int, drawn: int, accepted: int, max_attempts: int, *, declined: int = 0, is_serial: bool = False
+) -> int:
     """How many more to draw: the quota at first, then the shortfall over the yield so far, with a margin.
 
     Models that take one request at a time lose nothing to another round, so for them no more is drawn than lacks.
     """
+    drawn -= min(declined, _FREE_DECLINES * max(quota, 3))
     shortfall = quota - accepted
     if shortfall <= 0 or (drawn >= _HOPELESS_AFTER and not accepted):
         return 0
@@ -110,8 +118,9 @@ def next_round(quota: int, drawn: int, accepted: int, max_attempts: int, *, is_s
 
 
 def voice(draw: Draw) -> dict[str, str]:
-    spoken_in = regions(draw.language)
-    home = [draw.tool.country] if draw.tool.country in spoken_in else spoken_in
-    choices = {"speaker": _SPEAKERS, "register": _REGISTERS, "length": _LENGTHS}
-    hints = {name: pick(options, draw.id, name) for name, options in choices.items()}
-    return hints | ({"region": region_name(str(pick(home, draw.id, "region")))} if home else {})
+    register, length = pick(_STYLES, draw.id, "style")
+    hints = {"speaker": pick(_SPEAKERS, draw.id, "speaker"), "register": register, "length": length}
+    if not (speakers := regions(draw.language)):
+        return hints
+    [region] = random.Random(draw.id).choices(list(speakers), list(speakers.values()))
+    return hints | {"region": region_name(draw.tool.country if draw.tool.country in speakers else region)}

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolglot.canonical import JsonObject, canonical_json, stable_number
+from toolglot.conversation import Call
+from toolglot.field_names import naming_arguments, subject_of
 from toolglot.languages.tags import base_language
 from toolglot.planning.closeness import Closeness, Similarities, ToolSet, best
 from toolglot.recipes.recipe import Split
@@ -27,7 +30,7 @@ class UsableTool(Record):
     @property
     def content(self) -> JsonObject:
         """All that can enter a row or a key. Tonight's latency cannot."""
-        probe = self.probe.model_dump(include={"samples", "links", "recording"})
+        probe = self.probe.model_dump(include={"samples", "links", "pool", "recording"})
         return {
             **self.tool.model_dump(exclude={"checksum", "origin"}),
             **probe,
@@ -39,8 +42,16 @@ def fraction(*parts: object) -> float:
     return stable_number(*parts) / 2**64
 
 
+def _rendezvous(hashes: NDArray[np.uint64], row: str) -> Similarities:
+    """A number from 0 to 1 for each thing, which depends on it and the row, and not on the others."""
+    mixed = hashes ^ np.uint64(stable_number(row))
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)
+    return np.asarray(mixed / 2.0**64)
+
+
 def held_out(names: Iterable[str], split: Split, seed: int) -> set[str]:
-    if split.by == "row" or not split.test_share:
+    if split.by != "tool" or not split.test_share:
         return set()
     ranked = sorted((fraction(seed, "split", name), name) for name in names)
     count = sum(place < split.test_share for place, _ in ranked)
@@ -61,6 +72,7 @@ class Toolbox:
         self._hashes = np.array([stable_number(name) for name in self._usable], dtype=np.uint64)
         self._is_held_out = self.tool_set(self.held_out)
         self._verifications = np.array([entry.verification for entry in self._usable.values()])
+        self._records = lru_cache(maxsize=1024)(self._hashed_records)
         self._relations = lru_cache(maxsize=256)(self._relate)
 
     def __getitem__(self, name: str) -> Tool:
@@ -75,10 +87,30 @@ class Toolbox:
     def verification(self, name: str) -> Verification:
         return self._usable[name].verification
 
-    def side(self, name: str, row: str) -> SplitName:
+    def side(self, name: str, row: str, calls: Iterable[Call]) -> SplitName:
+        """Of a row that this tool leads."""
         if self._split.by == "row":
-            return "test" if fraction("split", row) < self._split.test_share else "train"
-        return "test" if name in self.held_out else "train"
+            is_test = fraction("split", row) < self._split.test_share
+        elif self._split.by == "record":
+            places = (self._place(call.name, call.arguments) for call in calls if call.name in self)
+            is_test = any(place <= self._last_held_out for place in places)
+        else:
+            is_test = name in self.held_out
+        return "test" if is_test else "train"
+
+    def _place(self, name: str, arguments: JsonObject) -> float:
+        """A hash of the record that a call is about, whichever tool it is given to. A call about none is 1."""
+        tool = self[name]
+        keys = naming_arguments(tool) or tool.parameters.get("required") or arguments
+        values = sorted(str(arguments[key]).casefold() for key in keys if key in arguments)
+        return fraction(self.seed, "split", values) if values else 1
+
+    @cached_property
+    def _last_held_out(self) -> float:
+        """Of several known records, at least one is held out."""
+        share = min(self._split.test_share, 1 - 1e-9)
+        known = {self._place(name, one) for name in self._usable for one in self._known(name)} - {1}
+        return max(share, min(known)) if share and len(known) > 1 else share
 
     def tool_set(self, names: Iterable[str]) -> ToolSet:
         chosen = np.zeros(len(self.tools), dtype=bool)
@@ -111,12 +143,36 @@ class Toolbox:
         """Tools close to the first of these. A twin is none: it would be a second right answer."""
         return self.nearest(names[0], self.showable_with(names[0]) & ~self.same_job(names), count, row)
 
+    def stand_ins(self, name: str, count: int, row: str) -> list[Tool]:
+        """What is offered in this tool's place: close ones, but none that reaches the same records."""
+        among = self.showable_with(name) & ~self.same_job([name])
+        own = self[name]
+        others = among & ~(self.same_app(name) & (self._subjects == subject_of(own)) & bool(subject_of(own)))
+        others &= ~self.tool_set(link.consumer for link in self.probe(name).links if link.consumer in self)
+        return self.nearest(name, others if others.any() else among, count, row)
+
     def nearest(self, name: str, among: ToolSet, count: int, row: str) -> list[Tool]:
-        """Close tools, by rendezvous hashing: a tool's rank depends on it and the row, not on the others."""
-        mixed = self._hashes ^ np.uint64(stable_number(row))
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(multiplier)
-        return best(self.tools, self._relations(name)[0] + _CHANCE * (mixed / 2.0**64), among, count)
+        """Close tools, with some chance."""
+        return best(
+            self.tools, self._relations(name)[0] + _CHANCE * _rendezvous(self._hashes, row), among, count
+        )
+
+    def records(self, name: str, row: str) -> list[JsonObject]:
+        """Arguments that name real records, in this row's own order. Empty for a tool without a pool."""
+        known, hashes = self._records(name)
+        return [known[at] for at in np.argsort(_rendezvous(hashes, row))]
+
+    def _hashed_records(self, name: str) -> tuple[list[JsonObject], NDArray[np.uint64]]:
+        known = {stable_number(one): one for one in self._known(name)} if self.probe(name).pool else {}
+        return list(known.values()), np.array(list(known), dtype=np.uint64)
+
+    def _known(self, name: str) -> list[JsonObject]:
+        probe = self.probe(name)
+        return [*probe.pool, *(sample.arguments for sample in probe.samples)]
+
+    @cached_property
+    def _subjects(self) -> NDArray[np.str_]:
+        return np.array([subject_of(tool) for tool in self.tools])
 
     @cached_property
     def _closeness(self) -> Closeness:

@@ -7,10 +7,15 @@ from toolglot.apis.executors import CallOutcome, Executors
 from toolglot.arguments import fault_in, without_unset
 from toolglot.canonical import JsonObject, canonical_json
 from toolglot.models.model import Model
+from toolglot.paging import MOST_FURTHER_PAGES, next_page
 from toolglot.probing.argument_sets import MOST_SAMPLES, guessed_sets, placeholder, properties_of, required_by
+from toolglot.probing.feeds import Lead
+from toolglot.probing.record_lists import record_lists
 from toolglot.tools import Tool, Verdict
 
 _MOST_FAILURES_AT_ONCE = 4
+_MOST_MISSES_OF_A_LEAD, _MOST_MISSES_OF_A_WAVE, _MOST_MISSES = 3, 9, 15
+_MOST_LISTS = 6  # a list's samples are other tools' records, so it gets more of them
 _MOST_SERVER_ERRORS = 2
 _MOST_GUESSES = 3  # one, and two repairs
 
@@ -20,6 +25,8 @@ class ArgumentFinder:
         self.tool = tool
         self.successes: list[tuple[JsonObject, CallOutcome]] = []
         self.failures: list[tuple[JsonObject, CallOutcome]] = []
+        self.pages: list[tuple[JsonObject, CallOutcome]] = []
+        self.lead: Lead | None = None  # that gave the successes
         self.improvised = False
         self._executors = executors
         self._tried: set[str] = set()
@@ -49,18 +56,63 @@ class ArgumentFinder:
                 break
             if len(self.failures) >= most_failures or (self.is_over and not self.successes):
                 break
-            arguments = without_unset(self.tool, given)
-            if (spelling := canonical_json(arguments)) in self._tried:
-                continue
-            self._tried.add(spelling)
-            if fault := fault_in(self.tool, arguments):
-                self._misfits.append({"arguments": arguments, "error": fault})
-                continue
-            outcome = await self._executors.call(self.tool, arguments)
-            (self.successes if outcome.is_alive else self.failures).append((arguments, outcome))
+            await self._try(given)
 
-    async def guess(self, writer: Model | None) -> None:
-        """A placeholder goes first: it costs nothing, and spares the writer the dead and the locked."""
+    async def _try(self, given: JsonObject) -> CallOutcome | None:
+        """None where no call was made."""
+        arguments = without_unset(self.tool, given)
+        if (spelling := canonical_json(arguments)) in self._tried:
+            return None
+        self._tried.add(spelling)
+        if fault := fault_in(self.tool, arguments):
+            self._misfits.append({"arguments": arguments, "error": fault})
+            return None
+        outcome = await self._executors.call(self.tool, arguments)
+        (self.successes if outcome.is_alive else self.failures).append((arguments, outcome))
+        return outcome
+
+    async def follow(self, leads: Iterable[Lead]) -> None:
+        """Tries real records, a few from each lead, until one lead works."""
+        most_failures = min(len(self.failures) + _MOST_MISSES_OF_A_WAVE, _MOST_MISSES)
+        for lead in leads:
+            misses = 0
+            for arguments, record in lead.sets(self.tool):
+                if len(self.failures) >= most_failures or (self.is_over and not self.successes):
+                    break
+                if misses >= _MOST_MISSES_OF_A_LEAD or len(self.successes) >= self._enough():
+                    break
+                outcome = await self._try(arguments)
+                if outcome and outcome.is_alive and lead.is_contradicted(record, outcome.result):
+                    wrong = CallOutcome(Verdict.CALL_FAILED, "the result is of another record")
+                    self.failures += [(given, wrong) for given, _ in self.successes]
+                    self.successes = []
+                    break
+                # An empty list shows that the record is there.
+                misses += bool(outcome and not outcome.is_answer)
+            if self.successes:
+                self.lead = lead
+                return
+
+    def _enough(self) -> int:
+        if not self._is_read:
+            return 1
+        has_lists = any(records.items is not None for records in record_lists(self.tool, self.successes[:1]))
+        return _MOST_LISTS if has_lists else MOST_SAMPLES - 1
+
+    async def turn_pages(self) -> None:
+        """Reads a few further pages, for their records."""
+        waiting = list(self.successes) if self._is_read else []
+        while waiting and len(self.pages) < MOST_FURTHER_PAGES:
+            arguments, outcome = waiting.pop(0)
+            if following := next_page(self.tool, arguments, outcome.shown):
+                self.pages.append(page := (following, await self._executors.call(self.tool, following)))
+                waiting += [page] if page[1].is_alive else []
+
+    async def guess(self, writer: Model | None, results: list[JsonObject]) -> None:
+        """A placeholder goes first: it costs nothing, and spares the writer the dead and the locked.
+
+        `results` are real ones of the app's other tools.
+        """
         if self._is_read:
             await self._improvise()
         if writer is None:
@@ -72,7 +124,9 @@ class ArgumentFinder:
                 break
             known = len(self._tried)
             failures = [{"arguments": given, "error": outcome.evidence} for given, outcome in self.failures]
-            await self.try_sets(await guessed_sets(self.tool, self._misfits[-2:] + failures[-4:], writer))
+            await self.try_sets(
+                await guessed_sets(self.tool, self._misfits[-2:] + failures[-4:], results, writer)
+            )
             if len(self._tried) == known:
                 break
         self.successes = self.successes or improvised

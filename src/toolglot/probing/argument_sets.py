@@ -101,13 +101,16 @@ def _type_of(schema: JsonObject) -> str | None:
     return next((one for one in (kind if isinstance(kind, list) else [kind]) if one != "null"), None)
 
 
-async def guessed_sets(tool: Tool, failures: list[JsonObject], writer: Model) -> list[JsonObject]:
+async def guessed_sets(
+    tool: Tool, failures: list[JsonObject], results: list[JsonObject], writer: Model
+) -> list[JsonObject]:
     """`failures` holds the `arguments` that were tried, each with its `error`."""
     facts = {
         "app": tool.app,
         "app_description": tool.app_description,
         "country": tool.country,
         "tool": tool.definition["function"],
+        "results": results,
         "failures": failures,
     }
     try:

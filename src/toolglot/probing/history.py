@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from sqlalchemy import Column, Double, Engine, String, Table, Text, delete, select
 
 from toolglot.canonical import JsonObject, digest, to_json
+from toolglot.probing.feeds import Feed, Lead, Producer, pool_of
+from toolglot.probing.record_lists import RecordList
 from toolglot.probing.structures import Structure
 from toolglot.recipes.apis import Probing
 from toolglot.records import Record
@@ -32,13 +34,6 @@ _entries = Table(
 )
 
 
-class Feed(Record):
-    """A confirmed link, as its consumer remembers it."""
-
-    pointers: dict[str, str]
-    arguments: JsonObject
-
-
 class SampleSet(Record):
     """A tool's samples and what rests on them. It is replaced as a whole or not at all."""
 
@@ -48,12 +43,15 @@ class SampleSet(Record):
     wave: int  # of probing, in which the samples were found
     improvised: bool  # made with placeholders, for want of a writer
     samples: list[Sample]
-    faked: list[str]
     shape: Structure
-    trials: dict[str, Feed | None] = {}  # by the producer's `offer_id`
+    records: list[RecordList] | None = None  # None in a set from before records were kept
+    feeds: dict[str, Feed | None] = {}  # by the producer's id; None for one that was tried in vain
 
-    def offer_id(self, tool: Tool) -> str:
-        return digest(tool.name, self.definition, self.number)
+    def producer_id(self, tool: Tool) -> str:
+        return digest(tool.name, self.definition)
+
+    def producers(self, tool: Tool) -> list[Producer]:
+        return [Producer(tool, self.producer_id(tool), records) for records in self.records or ()]
 
 
 class HistoryEntry(Record):
@@ -144,22 +142,36 @@ def usable_sets(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[tup
     return [(tool, entry.recording) for tool, entry in known if entry.recording and entry.probe.usable]
 
 
+def known_leads(sample_set: SampleSet, producers: dict[tuple[str, str | None], Producer]) -> list[Lead]:
+    """The feeds that worked, as far as their producers are still there."""
+    pairs = ((feed and producers.get((name, feed.items)), feed) for name, feed in sample_set.feeds.items())
+    return [Lead(producer, feed) for producer, feed in pairs if producer and feed]
+
+
+def producers_of(usable: list[tuple[Tool, SampleSet]]) -> dict[tuple[str, str | None], Producer]:
+    return {(one.id, one.records.items): one for tool, known in usable for one in known.producers(tool)}
+
+
 def probes_of(tools: list[Tool], entries: dict[str, HistoryEntry]) -> list[Probe]:
-    """Each tool's last probe, with its samples and its links to the usable tools among these."""
+    """Each tool's last probe, with its samples, its pool, and its links to the usable tools among these."""
     usable = usable_sets(tools, entries)
-    producers = {sample_set.offer_id(tool): tool.name for tool, sample_set in usable}
+    producers = producers_of(usable)
     links: dict[str, list[Link]] = {tool.name: [] for tool in tools}
+    pools = {}
     for consumer, sample_set in sorted(usable, key=lambda pair: pair[0].name):
-        for offer, feed in sample_set.trials.items():
-            if feed and offer in producers:
-                link = Link(consumer=consumer.name, pointers=feed.pointers, arguments=feed.arguments)
-                links[producers[offer]].append(link)
+        leads = known_leads(sample_set, producers)
+        pools[consumer.name] = pool_of(consumer, leads)
+        for lead in leads:
+            if link := lead.link_to(consumer):
+                links[lead.producer.tool.name].append(link)
 
     def complete(tool: Tool) -> Probe:
         if (entry := entries.get(tool.name)) is None:
             return Probe(tool=tool.name, verdict=Verdict.NOT_PROBED, evidence="not probed yet")
         if (kept := entry.recording) is None:
             return entry.probe
-        return entry.probe.updated(samples=kept.samples, recording=kept.number, links=links[tool.name])
+        return entry.probe.updated(
+            samples=kept.samples, recording=kept.number, links=links[tool.name], pool=pools.get(tool.name, [])
+        )
 
     return [complete(tool) for tool in tools]

@@ -1,127 +1,159 @@
-"""Finding where one tool's result can feed another, and confirming it by running.
+"""Finding more tools whose records feed a tool, confirming each by a call, and having the links vetted.
 
-Each consumer looks for a few producers, and keeps those that it has. So the work grows with the
-number of tools and not with its square, and a new tool changes few others.
+Each consumer looks for a few producers, and keeps those that it has. So a new tool changes few others.
 """
 
-import bisect
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from pydantic import BaseModel
 
 from toolglot.apis.executors import Executors
 from toolglot.arguments import fault_in
-from toolglot.canonical import Json, stable_number
+from toolglot.canonical import JsonObject
 from toolglot.concurrency import map_concurrently
-from toolglot.probing.argument_sets import properties_of, required_by
-from toolglot.probing.history import SAMPLE_CHARS, Feed, History, HistoryEntry, SampleSet, usable_sets
-from toolglot.probing.offers import Offer, best_offers, names_wanted, offers_in
-from toolglot.shorten import shorten
-from toolglot.tools import Sample, Tool, Verdict
+from toolglot.field_names import naming_arguments
+from toolglot.models.model import Model
+from toolglot.probing.argument_sets import required_by
+from toolglot.probing.feeds import LIKELY, Feed, Lead, Producers, leads
+from toolglot.probing.history import (
+    SAMPLE_CHARS,
+    History,
+    HistoryEntry,
+    SampleSet,
+    known_leads,
+    producers_of,
+    usable_sets,
+)
+from toolglot.probing.structures import Structure
+from toolglot.records import Rejected
+from toolglot.thinning import excerpt
+from toolglot.tools import Sample, Tool, Verdict, sources_of
 
-_MOST_FEEDS, _MOST_TRIALS = 3, 6
-_NEIGHBOURS = 4
+_MOST_FEEDS, _MOST_TRIALS, _RECORDS_TRIED = 3, 6, 2
+_OWN_NEIGHBOURS, _OTHER_NEIGHBOURS = 8, 4
+_LEAST_RECORD = 3  # fields; fewer may match by chance
 
 
-@dataclass(frozen=True)
-class _Producer:
-    tool: Tool
-    id: str
-    place: int  # on a ring of hashes, where a consumer looks at those that follow it
-    offers: list[Offer]
+class _Vetted(BaseModel):
+    keep: list[int]
 
 
 async def confirm_links(
-    tools: list[Tool], entries: dict[str, HistoryEntry], executors: Executors, history: History
+    tools: list[Tool],
+    entries: dict[str, HistoryEntry],
+    executors: Executors,
+    history: History,
+    vetter: Model | None,
 ) -> None:
-    """Adds to the trials in `entries` and in the history."""
+    """Adds to the feeds in `entries` and in the history."""
     usable = usable_sets(tools, entries)
-    producers = sorted((_as_producer(tool, sample_set) for tool, sample_set in usable), key=lambda p: p.place)
-    present = {producer.id for producer in producers}
-    rings: defaultdict[tuple[str | None, str], list[_Producer]] = defaultdict(list)
-    for producer in producers:
-        for name in {offer.name for offer in producer.offers}:
-            rings[producer.tool.app, name].append(producer)
-            rings[None, name].append(producer)
+    shapes = {tool.name: sample_set.shape for tool, sample_set in usable}
+    producers = producers_of(usable)
+    present, index = {name for name, _ in producers}, Producers(producers.values())
 
     async def find_feeds(consumer: tuple[Tool, SampleSet]) -> None:
         tool, sample_set = consumer
-        trials = {offer: feed for offer, feed in sample_set.trials.items() if offer in present}
-        for producer in _candidates(tool, rings):
-            if len(trials) >= _MOST_TRIALS or sum(map(bool, trials.values())) >= _MOST_FEEDS:
-                break
-            if producer.id in trials or not executors.of(producer.tool).may_share(producer.tool, tool):
+        feeds = {name: feed for name, feed in sample_set.feeds.items() if name in present}
+        near = index.near(tool, tool.app, _OWN_NEIGHBOURS) + index.near(tool, None, _OTHER_NEIGHBOURS)
+        for lead in leads(tool, near, sample_set.samples[0].arguments) if _has_room(feeds) else ():
+            producer, feed = lead
+            if producer.id in feeds or not feed.fields or feed.score < LIKELY or not _has_room(feeds):
                 continue
-            if feed := _proposal(tool, sample_set.samples[0], producer):
-                if (works := await _works(tool, sample_set.samples, producer, feed, executors)) is None:
+            if executors.of(producer.tool).may_share(producer.tool, tool) and (sets := _fitting(tool, lead)):
+                if (works := await _works(tool, sample_set.samples, lead, sets, executors)) is None:
                     break
-                trials[producer.id] = feed if works else None
+                feeds[producer.id] = feed if works else None
+        known = known_leads(sample_set.updated(feeds=feeds), producers)
+        undecided = [lead for lead in known if lead.feed.fields and lead.feed.is_sensible is None]
+        repeats = [
+            one
+            for one in undecided
+            if _is_same_record(one.feed, shapes[one.producer.tool.name], sample_set.shape)
+        ]
+        verdicts = {lead.producer.id: False for lead in repeats}
+        if vetter and (asked := [lead for lead in undecided if lead.producer.id not in verdicts]):
+            verdicts |= await _vet(tool, asked, vetter)
+        feeds |= {p.id: feed.updated(is_sensible=verdicts[p.id]) for p, feed in known if p.id in verdicts}
         # Trials of absent producers are dropped only now, so that one which returns finds its link.
-        if trials.keys() - sample_set.trials.keys():
-            tried = sample_set.updated(trials=trials)
-            entries[tool.name] = entries[tool.name].updated(recording=tried)
+        if verdicts or feeds.keys() - sample_set.feeds.keys():
+            entries[tool.name] = entries[tool.name].updated(recording=sample_set.updated(feeds=feeds))
             history.save(tool, entries[tool.name])
 
     consumers = [(tool, sample_set) for tool, sample_set in usable if _may_consume(tool, entries[tool.name])]
     await map_concurrently(find_feeds, consumers)
 
 
+def _has_room(feeds: dict[str, Feed | None]) -> bool:
+    return (
+        len(feeds) < _MOST_TRIALS and sum(bool(feed and feed.fields) for feed in feeds.values()) < _MOST_FEEDS
+    )
+
+
 def _may_consume(tool: Tool, entry: HistoryEntry) -> bool:
     return entry.probe.verdict is Verdict.ALIVE and not (tool.operation and tool.operation.is_destructive)
 
 
-def _as_producer(tool: Tool, sample_set: SampleSet) -> _Producer:
-    """A value that merely echoes the call's own arguments needs no call to learn."""
-    sample = sample_set.samples[0]
-    echoes = set(_texts(sample.arguments))
-    offers = offers_in(tool, sample, sample_set.faked, items=1)
-    learnt = [offer for offer in offers if echoes.isdisjoint(_texts(offer.value))]
-    return _Producer(tool, sample_set.offer_id(tool), stable_number(tool.name), learnt)
-
-
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    else:
-        yield str(value).casefold().removesuffix(".0")
-
-
-def _inputs(tool: Tool) -> list[str]:
-    return required_by(tool) or list(properties_of(tool.parameters))
-
-
-def _candidates(tool: Tool, rings: dict[tuple[str | None, str], list[_Producer]]) -> Iterator[_Producer]:
-    """From its own app and from any app, alternately."""
-    place = stable_number(tool.name)
-    names = [name for argument in _inputs(tool) for name in names_wanted(tool, argument)]
-    near = [ring for name in names for app in (tool.app, None) if (ring := rings.get((app, name)))]
-    for step in range(_NEIGHBOURS):
-        for ring in near:
-            producer = ring[(bisect.bisect(ring, place, key=lambda p: p.place) + step) % len(ring)]
-            if step < len(ring) and producer.tool.name != tool.name:
-                yield producer
-
-
-def _proposal(tool: Tool, sample: Sample, producer: _Producer) -> Feed | None:
-    for chosen in best_offers(tool, _inputs(tool), producer.offers):
-        others = {name: value for name, value in sample.arguments.items() if name not in chosen}
-        if not fault_in(tool, others | {name: offer.value for name, offer in chosen.items()}):
-            return Feed(pointers={name: offer.pointer for name, offer in chosen.items()}, arguments=others)
-    return None
+def _fitting(tool: Tool, lead: Lead) -> list[tuple[JsonObject, JsonObject]]:
+    return [pair for pair in lead.sets(tool) if not fault_in(tool, pair[0])]
 
 
 async def _works(
-    tool: Tool, samples: list[Sample], producer: _Producer, feed: Feed, executors: Executors
+    tool: Tool,
+    samples: list[Sample],
+    lead: Lead,
+    sets: list[tuple[JsonObject, JsonObject]],
+    executors: Executors,
 ) -> bool | None:
     """None where the host cannot say just now."""
-    values = {offer.pointer: offer.value for offer in producer.offers}
-    arguments = feed.arguments | {name: values[pointer] for name, pointer in feed.pointers.items()}
-    if any(sample.arguments == arguments for sample in samples):
+    if any(sample.arguments == arguments for sample in samples for arguments, _ in sets[:_RECORDS_TRIED]):
         return True
-    outcome = await executors.call(tool, arguments)
-    if outcome.temporary and outcome.verdict is not Verdict.CALL_FAILED:
-        return None
-    # An option that the API ignores would pass with any value.
-    is_ignored = not required_by(tool) and shorten(outcome.result, SAMPLE_CHARS) == samples[0].result
-    return outcome.is_alive and not is_ignored
+    for arguments, record in sets[:_RECORDS_TRIED]:
+        outcome = await executors.call(tool, arguments)
+        if outcome.temporary and outcome.verdict is not Verdict.CALL_FAILED:
+            return None
+        # Where the arguments name a record, an empty list shows that it is there.
+        if outcome.is_alive or (outcome.is_empty and naming_arguments(tool)):
+            # An option that the API ignores would pass with any value.
+            is_ignored = (
+                not required_by(tool) and excerpt(outcome.shown, SAMPLE_CHARS)[0] == samples[0].result
+            )
+            return not (is_ignored or lead.is_contradicted(record, outcome.result))
+    return False
+
+
+def _is_same_record(feed: Feed, producer: Structure, consumer: Structure) -> bool:
+    """Whether the consumer only returns what the producer's result already holds of that record."""
+    fields = {path for path in consumer if path.count("/") == 1 and path != "/[]"}
+    first = "" if feed.items is None else f"{feed.items}/[]"
+    holders = {first, *(first + pointer.rpartition("/")[0] for pointer in feed.fields.values())}
+    return len(fields) >= _LEAST_RECORD and any(
+        all(holder + field in producer for field in fields) for holder in holders
+    )
+
+
+async def _vet(tool: Tool, asked: list[Lead], vetter: Model) -> dict[str, bool]:
+    """By the producer's id. Without a usable reply, nothing is decided."""
+    first_calls = [
+        {
+            "number": number,
+            "description": producer.tool.description[:200],
+            "gives": {
+                name: {
+                    "field": ("" if feed.items is None else "[chosen item]") + pointer,
+                    "example": record[pointer],
+                }
+                for _, record in lead.sets(tool)[:1]
+                for name, pointer in feed.fields.items()
+            },
+        }
+        for number, lead in enumerate(asked, 1)
+        for producer, feed in [lead]
+    ]
+    facts = {
+        "consumer": {"name": tool.name, "description": tool.description[:200]},
+        "first_calls": first_calls,
+    }
+    source = sources_of([tool, *(lead.producer.tool for lead in asked)])
+    try:
+        vetted = await vetter.ask_json("probe/vet_links", {"facts": facts}, _Vetted, source=source)
+    except Rejected:
+        return {}
+    return {lead.producer.id: number in vetted.keep for number, lead in enumerate(asked, 1)}

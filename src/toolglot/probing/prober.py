@@ -7,21 +7,33 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolglot.apis.executors import CallOutcome, Executors
-from toolglot.canonical import digest, to_json
+from toolglot.canonical import JsonObject, digest
 from toolglot.concurrency import map_concurrently
 from toolglot.models.model import Model
 from toolglot.probing.argument_finder import ArgumentFinder
-from toolglot.probing.argument_sets import MOST_SAMPLES, documented_sets
+from toolglot.probing.argument_sets import documented_sets, required_by
+from toolglot.probing.feeds import SURE, Producers, leads
 from toolglot.probing.history import SAMPLE_CHARS, History, HistoryEntry, SampleSet, probes_of
 from toolglot.probing.links import confirm_links
-from toolglot.probing.siblings import Siblings
+from toolglot.probing.record_lists import record_lists
 from toolglot.probing.structures import drift, merged, structure_of
 from toolglot.recipes.apis import Probing
-from toolglot.shorten import shorten
+from toolglot.thinning import excerpt
 from toolglot.tools import Probe, Sample, Tool, Verdict
 
 # Where arguments come from. A wave sees only the results of earlier ones, so timing never matters.
-_WAVES = ("documents", "siblings", "siblings", "siblings", "guesses", "siblings")
+# A wave of "records" tries the fields that names speak for, and one of "any records" the other identifiers too.
+_WAVES = [
+    "documents",
+    *["records"] * 4,
+    "any records",
+    "records",
+    "any records",
+    "guesses",
+    "records",
+    "any records",
+]
+_NEIGHBOURS, _RESULTS_SHOWN, _SHOWN_CHARS = 24, 5, 500
 
 
 async def probe_tools(
@@ -33,6 +45,7 @@ async def probe_tools(
     *,
     fresh: bool = False,
     with_links: bool = True,
+    vetter: Model | None = None,
     on_progress: Callable[[], None] = lambda: None,
 ) -> list[Probe]:
     """One probe for each tool, in order. `on_progress` is called once for each."""
@@ -44,7 +57,7 @@ async def probe_tools(
     await map_concurrently(round_.probe_app, apps.values())
     await executors.check_credentials()
     if with_links:
-        await confirm_links(tools, round_.entries, executors, history)
+        await confirm_links(tools, round_.entries, executors, history, vetter)
     return probes_of(tools, round_.entries)
 
 
@@ -64,50 +77,68 @@ class _Round:
         self._drifts: dict[str, str] = {}
 
     async def probe_app(self, tools: list[Tool]) -> None:
-        siblings = Siblings()
         await map_concurrently(self._begin, tools)
         for wave in range(1, len(_WAVES)):
-            finders = [self._finders[tool.name] for tool in tools if tool.name in self._finders]
-            for tool in tools if finders else ():
-                sample_set = None if tool.name in self._finders else self.entries[tool.name].recording
-                if sample_set and sample_set.samples and sample_set.wave == wave - 1:
-                    siblings.add(tool, sample_set)
-            await map_concurrently(functools.partial(self._find, wave, siblings), finders)
+            if not (finders := [self._finders[tool.name] for tool in tools if tool.name in self._finders]):
+                return
+            known = [
+                producer
+                for tool in tools
+                if tool.name not in self._finders
+                and (sample_set := self.entries[tool.name].recording)
+                and sample_set.wave < wave
+                for producer in sample_set.producers(tool)
+            ]
+            await map_concurrently(functools.partial(self._find, wave, Producers(known)), finders)
 
     async def _begin(self, tool: Tool) -> None:
         if reason := self.executors.why_not_called(tool):
             return self._conclude(tool, CallOutcome(Verdict.NOT_PROBED, reason))
         finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
         if sample_set := self._valid_sample_set(tool):
-            is_due = self._is_due(sample_set)
+            is_due = self._is_due(tool, sample_set)
             known = [sample.arguments for sample in sample_set.samples]
-            await finder.try_sets(known, enough=MOST_SAMPLES if is_due else 1)
+            await finder.try_sets(known, enough=len(known) if is_due else 1)
             if finder.successes and not is_due:
                 if not await self._has_drifted(finder, sample_set):
                     # Each night shows more of which fields are optional.
                     structure = merged(sample_set.shape, structure_of(finder.successes[0][1].result))
                     return await self._pass(finder, sample_set.updated(shape=structure))
-                await finder.try_sets(known)
+                await finder.try_sets(known, enough=len(known))
             if finder.successes and not (sample_set.improvised and self.writer):
-                return await self._pass(finder, self._record(finder, sample_set.wave))
+                return await self._pass(finder, await self._record(finder, sample_set.wave))
             if finder.successes:
                 finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
             elif any(outcome.temporary for _, outcome in finder.failures):
                 return self._conclude(tool, finder.failure())  # an outage is no reason for new samples
-        await self._find(0, Siblings(), finder)
+        await self._find(0, Producers([]), finder)
         return None
 
-    async def _find(self, wave: int, siblings: Siblings, finder: ArgumentFinder) -> None:
+    async def _find(self, wave: int, producers: Producers, finder: ArgumentFinder) -> None:
+        tool, near = finder.tool, producers.near(finder.tool, finder.tool.app, _NEIGHBOURS)
         if _WAVES[wave] == "documents":
-            await finder.try_sets(documented_sets(finder.tool))
-        elif finder.may_guess and _WAVES[wave] == "siblings":
-            await finder.try_sets(siblings.sets_for(finder.tool))
+            await finder.try_sets(documented_sets(tool))
+        elif finder.may_guess and _WAVES[wave] == "guesses":
+            await finder.guess(self.writer, self._results_of([producer.tool for producer in near]))
         elif finder.may_guess:
-            await finder.guess(self.writer)
+            least = SURE if _WAVES[wave] == "records" else 0
+            documented = {
+                name: value for name, value in documented_sets(tool)[0].items() if name in required_by(tool)
+            }
+            await finder.follow(lead for lead in leads(tool, near, documented) if lead.feed.score >= least)
         if finder.successes:
-            await self._pass(finder, self._record(finder, wave))
+            await self._pass(finder, await self._record(finder, wave))
         elif finder.is_over or wave == len(_WAVES) - 1:
             self._conclude(finder.tool, finder.failure())
+
+    def _results_of(self, tools: list[Tool]) -> list[JsonObject]:
+        """What a model that must guess is shown."""
+        names = list(dict.fromkeys(tool.name for tool in tools))[:_RESULTS_SHOWN]
+        samples = {name: known.samples[0] for name in names if (known := self.entries[name].recording)}
+        return [
+            {"tool": name, "arguments": sample.arguments, "result": excerpt(sample.result, _SHOWN_CHARS)[0]}
+            for name, sample in samples.items()
+        ]
 
     def _definition(self, tool: Tool) -> str:
         operation = tool.operation.model_dump(exclude={"base_url"}) if tool.operation else None
@@ -119,10 +150,13 @@ class _Round:
         sample_set = self.entries[tool.name].recording if tool.name in self.entries else None
         return sample_set if sample_set and sample_set.definition == self._definition(tool) else None
 
-    def _is_due(self, sample_set: SampleSet) -> bool:
+    def _is_due(self, tool: Tool, sample_set: SampleSet) -> bool:
         days = self.settings.expiry_days
         has_expired = days is not None and self._now - sample_set.made_at >= days * 86_400
-        return self.fresh or has_expired or (sample_set.improvised and self.writer is not None)
+        lacks_records = sample_set.records is None and tool.effect == "read"
+        return (
+            self.fresh or has_expired or lacks_records or (sample_set.improvised and self.writer is not None)
+        )
 
     async def _has_drifted(self, finder: ArgumentFinder, sample_set: SampleSet) -> bool:
         """A change counts only if two more calls show the same: some APIs answer at random."""
@@ -140,11 +174,14 @@ class _Round:
         self._drifts[tool.name] = change
         return True
 
-    def _record(self, finder: ArgumentFinder, wave: int) -> SampleSet:
+    async def _record(self, finder: ArgumentFinder, wave: int) -> SampleSet:
+        await finder.turn_pages()
         tool, outcomes = finder.tool, [outcome for _, outcome in finder.successes]
         earlier = self.entries[tool.name].recording if tool.name in self.entries else None
-        samples = [Sample(arguments=a, result=shorten(o.result, SAMPLE_CHARS)) for a, o in finder.successes]
-        shown = to_json([sample.result for sample in samples])
+        samples = [Sample(arguments=a, result=excerpt(o.shown, SAMPLE_CHARS)[0]) for a, o in finder.successes]
+        feeds = (
+            valid.feeds if (valid := self._valid_sample_set(tool)) and tool.name not in self._drifts else {}
+        )
         return SampleSet(
             number=earlier.number + 1 if earlier else 0,
             definition=self._definition(tool),
@@ -152,7 +189,10 @@ class _Round:
             wave=wave,
             improvised=finder.improvised,
             samples=samples,
-            faked=sorted({text for o in outcomes for text in o.faked if to_json(text)[1:-1] in shown}),
+            records=record_lists(
+                tool, [call for call in finder.successes + finder.pages if call[1].is_alive]
+            ),
+            feeds={finder.lead.producer.id: finder.lead.feed} if finder.lead else feeds,
             shape=functools.reduce(merged, (structure_of(outcome.result) for outcome in outcomes)),
         )
 
@@ -180,7 +220,7 @@ class _Round:
             standing |= {"usable": False, "qualifies_at": None}
         if entry.recording and not sample_set:
             # Only its number is kept: the samples may hold what a new mask would hide.
-            sample_set = entry.recording.updated(definition="", samples=[], trials={})
+            sample_set = entry.recording.updated(definition="", samples=[], records=[], feeds={})
         self.entries[tool.name] = entry.updated(probe=probe.updated(**standing), recording=sample_set)
         self.history.save(tool, self.entries[tool.name])
         self._finders.pop(tool.name, None)

@@ -1,17 +1,15 @@
 """The structure of a tool's responses, and whether it has really changed."""
 
-import re
 from collections import defaultdict
 from typing import TypeAlias
 
 from toolglot.canonical import Json
+from toolglot.field_names import FIELD_NAME
 
 # A path, such as /items/[]/name -> the JSON types seen there, and "absent" if it is not always there.
 Structure: TypeAlias = dict[str, list[str]]
 
 _MOST_PATHS, _MOST_ITEMS, _MOST_FIELDS = 300, 50, 100
-# Keys such as 2024-01-01, EUR or Europe/Paris are data, and not the names of fields.
-_FIELD_NAME = re.compile(r"(?![A-Z_]{2,3}$)(?!.*\d{3})[^\W\d][\w-]*|[@$#]\w+")
 _KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 
 
@@ -27,7 +25,7 @@ def structure_of(result: Json) -> Structure:
             structure[path] = sorted(kinds)
             records = [value for value in values if isinstance(value, dict)]
             names = dict.fromkeys(name for record in records for name in record)
-            if len(names) <= _MOST_FIELDS and all(map(_FIELD_NAME.fullmatch, names)):
+            if len(names) <= _MOST_FIELDS and all(map(FIELD_NAME.fullmatch, names)):
                 below |= {f"{path}/{name}": [record.get(name) for record in records] for name in names}
             for value in values:
                 if isinstance(value, list) and value:

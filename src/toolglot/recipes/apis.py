@@ -91,6 +91,8 @@ class Source(Settings):
     """What messages and provenance call this source. The default comes from the location."""
     base_url: WebAddress | None = None
     """Send calls here, in place of the server that the spec names."""
+    public_url: WebAddress | None = None
+    """The address that stands in results for the server that is called, such as a staging host."""
     allow: list[str] = []
     """Operations other than GET that may be called, each a tool's name or `POST /path`."""
     uncallable: Literal["simulated", "schema"] | None = None

@@ -57,14 +57,14 @@ class Scoring(Settings):
 
 class Answering(Settings):
     distractors: NonNegativeInt = Field(4, le=100)
-    """Other tools offered beside those that a row needs."""
+    """Other tools offered beside those that a row needs, on average. A row has up to half as many more or fewer."""
     max_result_chars: int = Field(2000, ge=200)
-    """A longer result is shortened, for the solver and the row alike."""
+    """A longer result loses the fields that its request does not need. If that is not enough, the row is rejected."""
 
 
 class Split(Settings):
-    by: Literal["tool", "row"] = "tool"
-    """Hold out whole tools, or single rows."""
+    by: Literal["tool", "record", "row"] = "tool"
+    """Hold out whole tools, the API's records (such as an order), or single rows."""
     test_share: float = Field(0.1, ge=0, le=1)
     """The share that is held out."""
 
@@ -147,7 +147,7 @@ class Recipe(Settings):
     http: Http = Http()
     """How to treat API hosts."""
     probe: Probing = Probing()
-    """The record that a tool needs."""
+    """How often a tool must work before it is used."""
     writer: Role = Role(model=EMBEDDED)
     """The model that writes queries, and that works on tools."""
     judges: list[Role] = Field([Role(model=EMBEDDED)], min_length=1)

@@ -23,6 +23,7 @@ _LONGEST_LINE = 500
 class CompactPrompts(FullPrompts):
     judge_template = "score/judge_compact"
     needs_example_query = is_literal = True
+    is_varied = False
 
     async def write(self, writer: Model, pool: Pool, draw: Draw, brief: Brief, today: date) -> Written:
         """Code chooses the values, and the model words one call at a time."""

@@ -4,25 +4,32 @@ from collections.abc import Awaitable, Callable
 from datetime import date
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, StringConstraints
+from pydantic import BaseModel, BeforeValidator
 
-from toolglot.canonical import JsonObject, from_json
+from toolglot.canonical import JsonObject, from_json, pick
 from toolglot.conversation import Message
 from toolglot.languages.tags import language_name
+from toolglot.lenient_json import listed
 from toolglot.models.completions import ChatRequest, Completion, read_json, reply_schema
 from toolglot.models.model import Model
 from toolglot.planning.draws import Draw, voice
+from toolglot.records import Reason, Rejected
+from toolglot.roles.briefing import SHOWN_CHARS, angle_of
 from toolglot.roles.rollout import Rollout
+from toolglot.roles.system_messages import today_message
 from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
+from toolglot.thinning import excerpt
 from toolglot.tools import Tool, sources_of
 
 _TEMPERATURE = 0.9
+_LONGEST_TEXT, _HINT_CHARS, _STAND_INS_SHOWN = 4000, 500, 7
 # Worked examples of a reply, each with its `query`, `result` and `reply`. They may cost calls.
 Examples = Callable[[], Awaitable[list[JsonObject]]]
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+# No length is in the schema: servers that enforce one can then write no quote or line break.
+Text = Annotated[str, BeforeValidator(lambda text: text.strip() if isinstance(text, str) else text or "")]
 
 
 def _as_object(arguments: Any) -> Any:
@@ -34,25 +41,40 @@ class WrittenCall(BaseModel):
     arguments: Annotated[JsonObject, BeforeValidator(_as_object)] = {}
 
 
-class Written(BaseModel):
-    query: Text
-    thought: Text
-    calls: list[WrittenCall]
+class Written(BaseModel, json_schema_extra={"required": ["query", "thought", "calls", "fields"]}):
+    declined: Text = ""
+    query: Text = ""
+    thought: Text = ""
+    calls: Annotated[list[WrittenCall], BeforeValidator(listed)] = []
+    fields: Annotated[list[str], BeforeValidator(listed)] = []
     follow_up: str | None = None
+    is_common_knowledge: bool | None = None
+    system: str | None = None
 
 
 class FullPrompts:
     judge_template = "score/judge"
     needs_example_query = False  # whether only tools that have one are written about
+    is_varied = True  # whether a row may have system messages and tools that it does not need
     is_literal = False  # whether every value must stand in the query as it is
 
     async def write(self, writer: Model, pool: Pool, draw: Draw, brief: Brief, today: date) -> Written:
+        needed = [pointer for step in brief.steps for _, pointer in step.takes.values()]
+        is_hidden = brief.goals[0].expects == "decline"
+        stand_ins = pool.toolbox.stand_ins(draw.tool.name, _STAND_INS_SHOWN, draw.id) if is_hidden else []
+        optional = {
+            "withheld": brief.goals[0].missing,
+            "angle": angle_of(draw, brief),
+            "offered": {tool.name: tool.description[:200] for tool in stand_ins},
+            "system": brief.system if pick((True, False), draw.id, "reworded") else None,
+        }
         facts = {
-            "steps": [_step_facts(pool, step) for step in brief.steps],
+            "app": f"{draw.tool.app}: {draw.tool.app_description[:200]}".removesuffix(": "),
+            "steps": [_step_facts(pool, step, needed) for step in brief.steps],
             "language": f"{language_name(draw.language)} [{draw.language}]",
             "today": today_message(today),
             **voice(draw),
-            **({"withheld": missing} if (missing := brief.goals[0].missing) else {}),
+            **{key: value for key, value in optional.items() if value},
         }
         instructions = SHAPES[draw.shape].instructions
         request = ChatRequest(
@@ -64,7 +86,15 @@ class FullPrompts:
             temperature=_TEMPERATURE,
             source=sources_of(step.tool for step in brief.steps),
         )
-        return read_json((await writer.ask(request)).text, Written, writer.name)
+        written = read_json((await writer.ask(request)).text, Written, writer.name)
+        if written.declined and not written.query:
+            raise Rejected(Reason.DECLINED, f"the writer declined: {written.declined}")
+        for name, text in {"query": written.query, "thought": written.thought}.items():
+            if not 0 < len(text) <= _LONGEST_TEXT:
+                raise Rejected(
+                    Reason.UNREADABLE_REPLY, f"the {writer.name}'s '{name}' is missing or too long"
+                )
+        return written
 
     def region_of(self, draw: Draw) -> str | None:
         return voice(draw).get("region")
@@ -80,15 +110,15 @@ class FullPrompts:
         return await rollout.ask([tool.definition for tool in called], may_call=False)
 
 
-def today_message(today: date) -> str:
-    weekday = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")[today.weekday()]
-    return f"Today is {weekday}, {today}."
-
-
-def _step_facts(pool: Pool, step: Step) -> JsonObject:
-    facts = {"tool": step.tool.definition["function"], "working_arguments": step.arguments}
-    if pool.toolbox.probe(step.tool.name).samples:
-        facts["sample_result"] = pool.sample(step.tool.name)
+def _step_facts(pool: Pool, step: Step, needed: list[str]) -> JsonObject:
+    facts: JsonObject = {"tool": step.tool.definition["function"], "working_arguments": step.arguments}
+    if step.is_exact:
+        facts["real"] = True
+    if step.result is not None:
+        facts["sample_result"], is_cut = excerpt(
+            step.result, SHOWN_CHARS if step.is_exact else _HINT_CHARS, needed
+        )
+        facts |= {"is_long": True} if is_cut and step.is_exact else {}
     if example := pool.example(step.tool.name):
         facts["example_query"] = example.query
     if step.takes:

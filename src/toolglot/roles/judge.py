@@ -10,14 +10,14 @@ from toolglot.checks.conversations import Conversation
 from toolglot.concurrency import all_finished
 from toolglot.conversation import Call, Message, calls_in
 from toolglot.languages.tags import UNKNOWN, language_name
-from toolglot.lenient_json import decoded
+from toolglot.lenient_json import decoded, mapping, mappings
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.full_prompts import today_message
+from toolglot.roles.system_messages import today_message
 from toolglot.rows import Candidate, Score
-from toolglot.tools import SEARCH, sources_of
+from toolglot.tools import SEARCH, Tool, sources_of
 
 _OWN_TEST = "answer/test_dialogue"
 _MOST_DOUBTS = 12
@@ -94,14 +94,18 @@ async def _judge_conversation(
     judge: Model, conversation: Conversation, doubts: list[str], source: str | None, with_other_tools: bool
 ) -> None:
     # A build shows the tools that were not called only where none was, so that a new distractor costs no verdict.
-    called = {call["function"]["name"] for message in conversation.messages for call in calls_in(message)}
+    called: dict[str, set[str]] = {}
+    for call in (call["function"] for message in conversation.messages for call in calls_in(message)):
+        called.setdefault(call["name"], set()).update(call["arguments"])
     tools = conversation.tools.values()
     facts = {
         "language": conversation.language != UNKNOWN
         and f"{language_name(conversation.language)} [{conversation.language}]",
         "region": conversation.region,
         "tools": [
-            tool.definition["function"] for tool in tools if tool.name in called - {SEARCH} or not called
+            _in_brief(tool, called.get(tool.name, set()))
+            for tool in tools
+            if tool.name in called.keys() - {SEARCH} or not called
         ],
         "other_tools": {
             tool.name: tool.description
@@ -120,10 +124,27 @@ async def _judge_conversation(
         raise Rejected(_FAULTS.get(verdict.fault or "", usual), f"the {judge.name}: {verdict.reason}")
 
 
+def _in_brief(tool: Tool, given: set[str]) -> JsonObject:
+    """Options that no call uses are only named: on a real API they are most of a definition."""
+    properties, required = tool.parameters.get("properties", {}), tool.parameters.get("required", [])
+    described = {name: part for name, part in properties.items() if name in given or name in required}
+    brief = {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": described,
+        "required": required,
+        "other_options": [name for name in properties if name not in described],
+    }
+    return {key: value for key, value in brief.items() if value}
+
+
 def _as_read(message: Message) -> JsonObject:
     """Without ids, and with results as JSON and not as text in it, which is shorter and easier to read."""
     if message["role"] == "tool":
-        return {"role": "tool", "name": message["name"], "content": decoded(message["content"])}
+        content = decoded(message["content"])
+        if message["name"] == SEARCH and (found := mappings(mapping(content).get("tools"))):
+            content = {"found": [tool.get("name") for tool in found]}
+        return {"role": "tool", "name": message["name"], "content": content}
     read = {
         "role": message["role"],
         "content": message["content"],

@@ -11,7 +11,6 @@ from toolglot.conversation import call_text
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.records import Reason, Rejected
-from toolglot.shorten import shorten
 from toolglot.tools import Tool
 
 
@@ -24,18 +23,15 @@ class Results:
     toolbox: Toolbox
     responses: ResponseCache
     simulator: Model
-    max_chars: int
 
     async def of(self, tool: Tool, arguments: JsonObject) -> Json:
-        if self.toolbox.verification(tool.name) == "executed":
-            try:
-                result = await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
-            except Rejected as failure:
-                failure.detail = f"{call_text(tool.name, arguments)}: {failure.detail}"
-                raise
-        else:
-            result = await self._simulated(tool, arguments)
-        return shorten(result, self.max_chars)
+        if self.toolbox.verification(tool.name) != "executed":
+            return await self._simulated(tool, arguments)
+        try:
+            return await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
+        except Rejected as failure:
+            failure.detail = f"{call_text(tool.name, arguments)}: {failure.detail}"
+            raise
 
     async def _simulated(self, tool: Tool, arguments: JsonObject) -> Json:
         schema = tool.operation and tool.operation.response_schema

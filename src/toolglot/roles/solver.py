@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from toolglot.apis.http.verdicts import is_empty
 from toolglot.arguments import differing_arguments, fault_in, without_unset
-from toolglot.canonical import Json, JsonObject, stable_number
-from toolglot.checks.agreement import as_made, resolved, same_result
+from toolglot.canonical import Json, JsonObject, pick, stable_number
+from toolglot.checks.agreement import as_made, is_other_view, located, resolved, same_result
 from toolglot.checks.certain import check_arguments
 from toolglot.checks.conversations import Conversation, check_conversation
 from toolglot.conversation import (
     Call,
+    Dependency,
     Message,
     call_id,
     call_message,
@@ -20,8 +22,10 @@ from toolglot.conversation import (
 from toolglot.markup import call_markup
 from toolglot.models.completions import ToolCall
 from toolglot.models.model import Model
+from toolglot.paging import MOST_FURTHER_PAGES, has_more, is_paging
 from toolglot.planning.tool_search import ToolSearch
 from toolglot.planning.toolbox import Toolbox
+from toolglot.recipes.recipe import Answering
 from toolglot.records import Reason, Rejected
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.judge import check_own_claim, settle
@@ -31,6 +35,7 @@ from toolglot.rows import Candidate, Row
 from toolglot.shapes.assembly import assemble_row
 from toolglot.shapes.shape import Pool
 from toolglot.shapes.table import SHAPES
+from toolglot.thinning import thinned
 from toolglot.tools import GLOBAL, OTHER, SEARCH, SEARCH_TOOL, Sample, Tool, search_result, sources_of
 
 _MOST_SEARCHES, _MOST_EXTRA_READS = 6, 2
@@ -45,7 +50,7 @@ class Solver:
     pool: Callable[[str], Pool]  # by language
     search: ToolSearch
     results: Results
-    distractors: int
+    settings: Answering
 
     async def solve(self, candidate: Candidate) -> Row:
         solving, doubts = _Solving(self, candidate), list[str]()
@@ -76,7 +81,7 @@ class _Solving:
         self.turns = list(candidate.turns)  # those still to come
         self.made: list[Call] = []
         self.results: dict[str, Json] = {}
-        self.extra_reads = 0
+        self.extra_reads = self.pages = 0
         self.doubts: list[str] = []
         self.unaccepted: list[Call] = []  # the calls on which it strayed
 
@@ -84,12 +89,17 @@ class _Solving:
         candidate = self.candidate
         if candidate.searches:
             return [SEARCH_TOOL]
-        hidden = {call.name for turn in candidate.turns if turn.expects == "decline" for call in turn.calls}
+        # Their number varies, and alike in all shapes, so that it gives no shape away.
+        usual = self.solver.settings.distractors
+        spread = usual // 2 if self.prompts.is_varied else 0
+        count = usual + pick(range(-spread, spread + 1), candidate.id, "distractors")
         wanted = [*(tool.name for tool in self.needed), *candidate.rivals]
-        distractors = self.toolbox.distractors(
-            wanted, max(self.solver.distractors, bool(hidden)), candidate.id
-        )
-        tools = [self.toolbox[name] for name in wanted if name not in hidden] + distractors
+        if candidate.turns[0].expects == "decline":
+            tools = self.toolbox.stand_ins(candidate.tool, count + 1, candidate.id)
+        else:
+            tools = [self.toolbox[name] for name in wanted] + self.toolbox.distractors(
+                wanted, count, candidate.id
+            )
         return sorted(tools, key=lambda tool: stable_number(candidate.id, tool.name))
 
     def start_turn(self) -> bool:
@@ -101,7 +111,12 @@ class _Solving:
         return True
 
     def may_call(self) -> bool:
-        return self.expects != "call" or bool(self.pending)
+        return self.expects != "call" or bool(self.pending) or self._has_further_page()
+
+    def _has_further_page(self) -> bool:
+        latest = {call.name: self.results.get(call.id) for call in self.made}
+        is_real = self.verification == "executed" and self.prompts.is_varied
+        return is_real and self.pages < MOST_FURTHER_PAGES and any(map(has_more, latest.values()))
 
     async def accept(self, calls: list[ToolCall]) -> list[Call]:
         self.unaccepted = self._unplanned(calls)
@@ -120,18 +135,30 @@ class _Solving:
             if call.is_search:
                 self.rollout.messages.append(result_message(call, await self._search(call)))
             elif self.verification != "schema":
-                self.results[call.id] = await self.solver.results.of(self.toolbox[call.name], call.arguments)
+                self.results[call.id] = await self._result(self.toolbox[call.name], call.arguments)
                 self.rollout.messages.append(result_message(call, self.results[call.id]))
             elif self.pending:
                 raise _disagreed("it waited for a result, and this row can have none")
+
+    async def _result(self, tool: Tool, arguments: JsonObject) -> Json:
+        candidate, result = self.candidate, await self.solver.results.of(tool, arguments)
+        taken = [dependency.pointer for call in candidate.calls for dependency in call.depends_on]
+        try:
+            return thinned(
+                result, self.solver.settings.max_result_chars, [*candidate.fields, *taken], candidate.spoken
+            )
+        except Rejected as too_long:
+            too_long.detail = f"{call_text(tool.name, arguments)}: {too_long.detail}"
+            raise
 
     async def hear(self, text: str) -> None:
         self.rollout.messages.append(text_message("assistant", text))
         if markup := call_markup(text, self.tools):
             raise Rejected(Reason.LEAKED_MARKUP, f"the solver wrote a call as text: {markup}")
-        if self.expects == "call":
+        if self.expects != "call":
+            await self._check_own(f"{self.expects}s", Reason.SOLVER_DISAGREED)
+        elif self.pending:
             raise _disagreed(f"it did not call {self.pending[0].name}")
-        await self._check_own(f"{self.expects}s", Reason.SOLVER_DISAGREED)
 
     async def reply(self) -> None:
         if self.verification == "schema":
@@ -177,15 +204,20 @@ class _Solving:
         check_arguments(tool, given.arguments, self.candidate.language)
         if given.is_search:
             return given
-        ready = [resolved(call, self.results) for call in self.pending if call.needs <= self.results.keys()]
+        ready = list(filter(None, (resolved(call, self.results) for call in self.pending)))
         same_tool = [call for call in ready if call.name == tool.name]
         same_tool.sort(
             key=lambda call: len(differing_arguments(tool.parameters, call.arguments, given.arguments))
         )
         for call in same_tool:
             if await self._agrees(tool, call, given.arguments):
-                self.pending = [waiting for waiting in self.pending if waiting.id != call.id]
+                # A look-up is done with once its value has been found, also in another way.
+                done = {call.id} | next(planned.needs for planned in self.pending if planned.id == call.id)
+                self.pending = [waiting for waiting in self.pending if waiting.id not in done]
                 return as_made(call, tool.parameters, given.arguments)
+        if earlier := self._page_before(tool, given):
+            self.pages += 1
+            return given.updated(after=earlier.id)
         if self._is_harmless(tool):
             self.extra_reads += 1
             self.doubts.append(f"the writer saw no need for {shown}")
@@ -209,13 +241,34 @@ class _Solving:
             if failure.reason is Reason.CALL_FAILED:
                 return True
             raise
-        return same_result(meant, made, self.toolbox.probe(tool.name).samples)
+        if is_empty(meant.result) != is_empty(made.result):
+            return not is_empty(made.result)
+        if not is_empty(made.result) and same_result(meant, made, self.toolbox.probe(tool.name).samples):
+            return True
+        if wanted := self._taken_from(intended):
+            return all(located(dependency, {intended.id: made.result}) for dependency in wanted)
+        if (is_close := is_other_view(meant, made)) and self.solver.judges:
+            self.doubts.append(f"the writer meant {call_text(tool.name, intended.arguments)}")
+        return is_close and bool(self.solver.judges)
+
+    def _taken_from(self, lookup: Call) -> list[Dependency]:
+        """The known values that later calls take from this one."""
+        dependencies = (dependency for call in self.pending for dependency in call.depends_on)
+        return [one for one in dependencies if one.call == lookup.id and one.value is not None]
+
+    def _page_before(self, tool: Tool, given: Call) -> Call | None:
+        """The call that this one goes on from, if it asks for more of a paged result."""
+        for call in reversed(self.made) if self.pages < MOST_FURTHER_PAGES else ():
+            if call.name == tool.name and has_more(self.results.get(call.id)):
+                differing = differing_arguments(tool.parameters, call.arguments, given.arguments)
+                if differing and all(map(is_paging, differing)):
+                    return call
+        return None
 
     def _is_harmless(self, tool: Tool) -> bool:
-        """An extra read, of a tool that the row may call and that is no second try at one of its own."""
-        others = self.toolbox.callable_with(self.candidate.tool) & ~self.toolbox.same_job(
-            own.name for own in self.needed
-        )
+        """An extra read, of a tool that the row may call. Of its own tools, only a look-up may be tried again."""
+        own = {call.name for call in self.candidate.calls if not self._taken_from(call)}
+        others = self.toolbox.callable_with(self.candidate.tool) & ~self.toolbox.same_job(own)
         is_read = self.verification == "executed" and tool.effect == "read"
         has_room = bool(self.solver.judges) and self.extra_reads < _MOST_EXTRA_READS
         return is_read and has_room and bool((others & self.toolbox.tool_set([tool.name])).any())
@@ -234,7 +287,7 @@ class _Solving:
     async def _examples(self) -> list[JsonObject]:
         pool = self.solver.pool(self.candidate.language)
         return [
-            example.model_dump() | {"result": await self.solver.results.of(tool, example.arguments)}
+            example.model_dump() | {"result": await self._result(tool, example.arguments)}
             for tool in self.needed
             if (example := pool.example(tool.name)) and example.reply
         ]
@@ -254,7 +307,8 @@ class _Solving:
         candidate, lead = self.candidate, self.needed[0]
         searches = sum(call.is_search for call in self.made)
         return assemble_row(
-            **candidate.model_dump(include={"id", "language", "thought", "split"}),
+            **candidate.model_dump(include={"id", "language", "thought"}),
+            split=self.toolbox.side(candidate.tool, candidate.id, self.made or candidate.calls),
             shape=SHAPES[candidate.shape].otherwise if searches < candidate.searches else candidate.shape,
             query=candidate.query,
             country=lead.country or GLOBAL,

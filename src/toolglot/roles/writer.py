@@ -4,20 +4,24 @@ from datetime import date
 from itertools import islice
 
 from toolglot.arguments import without_unset
+from toolglot.canonical import at_pointer
 from toolglot.conversation import Call, Dependency, call_id
 from toolglot.models.model import Model
 from toolglot.planning.draws import Draw
 from toolglot.records import Reason, Rejected
+from toolglot.roles.briefing import with_results
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.full_prompts import Written
+from toolglot.roles.results import Results
+from toolglot.roles.system_messages import tools_only_rule
 from toolglot.rows import Candidate, Turn
-from toolglot.shapes.shape import Brief, Pool
+from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
 
 
-async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) -> Candidate:
+async def write_candidate(writer: Model, pool: Pool, results: Results, draw: Draw, today: date) -> Candidate:
     shape = SHAPES[draw.shape]
-    brief = shape.brief(pool, draw)
+    brief = await with_results(shape.brief(pool, draw), pool, draw, results)
     prompts = prompts_for(writer.role)
     written = await prompts.write(writer, pool, draw, brief, today)
     calls = _calls(draw, brief, written)
@@ -38,10 +42,11 @@ async def write_candidate(writer: Model, pool: Pool, draw: Draw, today: date) ->
         language=draw.language,
         shape=draw.shape,
         tool=draw.tool.name,
-        split=pool.toolbox.side(draw.tool.name, draw.id),
+        split=pool.toolbox.side(draw.tool.name, draw.id, calls),
         turns=turns,
         thought=written.thought or None,
-        system=brief.system,
+        system=_system(draw, brief, written, is_varied=prompts.is_varied),
+        fields=written.fields,
         region=prompts.region_of(draw),
         rivals=[tool.name for tool in brief.rivals],
         searches=shape.searches,
@@ -54,20 +59,40 @@ def _calls(draw: Draw, brief: Brief, written: Written) -> list[Call]:
         raise Rejected(Reason.INVALID_CALL, f"the writer was asked for {asked} and wrote {given}")
     waiting = list(written.calls)
     in_order = [waiting.pop([call.name for call in waiting].index(name)) for name in asked]
-    return [
-        Call(
-            id=call_id(draw.id, number),
-            app=step.tool.app,
-            name=step.tool.name,
-            arguments={
-                name: value
-                for name, value in without_unset(step.tool, call.arguments).items()
-                if name not in step.takes
-            },
-            depends_on=[
-                Dependency(argument=name, call=call_id(draw.id, earlier), pointer=pointer)
-                for name, (earlier, pointer) in step.takes.items()
-            ],
+    calls: list[Call] = []
+    for step, call in zip(brief.steps, in_order, strict=True):
+        stated = {
+            name: v for name, v in without_unset(step.tool, call.arguments).items() if name not in step.takes
+        }
+        dependencies = [
+            Dependency(
+                argument=name,
+                call=calls[at].id,
+                pointer=pointer,
+                value=at_pointer(brief.steps[at].result, pointer)
+                if _is_kept(brief.steps[at], calls[at])
+                else None,
+            )
+            for name, (at, pointer) in step.takes.items()
+        ]
+        number = call_id(draw.id, len(calls))
+        calls.append(
+            Call(id=number, app=step.tool.app, name=step.tool.name, arguments=stated, depends_on=dependencies)
         )
-        for number, (step, call) in enumerate(zip(brief.steps, in_order, strict=True))
-    ]
+    return calls
+
+
+def _is_kept(step: Step, call: Call) -> bool:
+    """Whether the call is about the record whose result the writer saw."""
+    named = (name for name in step.tool.parameters.get("required", ()) if name not in step.takes)
+    is_seen = step.is_exact and step.result is not None
+    return is_seen and all(call.arguments.get(name) == step.arguments.get(name) for name in named)
+
+
+def _system(draw: Draw, brief: Brief, written: Written, *, is_varied: bool) -> str | None:
+    names = [tool.name for tool in (draw.tool, *brief.rivals)]
+    is_reworded = brief.system and written.system and all(name in written.system for name in names)
+    declines = brief.goals[0].expects == "decline"
+    rule = tools_only_rule(draw.id, declines=declines, is_common_knowledge=written.is_common_knowledge)
+    lines = [written.system if is_reworded else brief.system, rule if is_varied or declines else None]
+    return "\n".join(filter(None, lines)) or None

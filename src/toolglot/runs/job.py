@@ -23,13 +23,14 @@ _LEFT_OUT: dict[tuple[Stage, ...], str] = {
     STAGES: "name languages language rows max_attempts shapes blend max_drop prompts schedule timezone budget "
     "webhook publish dask database_url_env http.deadline_seconds http.host_concurrency "
     "http.host_requests_per_second http.contact",
-    before(
-        "probe"
-    ): "probe sources.allow sources.uncallable sources.mask sources.auth sources.headers http.avoid_hosts",
+    before("probe"): "probe sources.allow sources.uncallable sources.mask sources.auth sources.headers "
+    "sources.public_url http.avoid_hosts",
     before("generate"): "writer seed today split",
     before("score"): "judges score threshold corrections embedding_model",
     before("answer"): "solver answer refusals",
 }
+# The built-in prompts of `collect` and `probe` that have changed since format 1, as they were then.
+_FORMAT_1_PROMPTS = {"probe/guess_arguments.j2": "8d643de1a23848cbfb92f91ffaf891f9", "probe/vet_links.j2": ""}
 
 
 class Job(Record):
@@ -121,7 +122,9 @@ def format_1_settings(job: Job) -> dict[Stage, str]:
     recipe = job.recipe
 
     def named(stage: Stage, keys: set[str], *more: Json) -> list[str]:
-        prompts = {name: text for name, text in job.prompt_hashes.items() if name.startswith(f"{stage}/")}
+        then = {name: text for name, text in _FORMAT_1_PROMPTS.items() if not job.prompts().is_own(name[:-3])}
+        hashes = job.prompt_hashes | then
+        prompts = {name: text for name, text in hashes.items() if text and name.startswith(f"{stage}/")}
         sources = [source.model_dump(include=keys) for source in recipe.sources]
         return [digest([sources, *more], False, prompts, job.epochs.get(stage, 0))]
 

@@ -51,6 +51,7 @@ class Run(BaseModel):
     version: str | None = None
     unchanged: bool = False
     rows: int = 0
+    tool_rows: dict[str, int] = {}
     change: Change | None = None
     shortfalls: list[Shortfall] = []
     audit: list[AuditResult] = []
@@ -101,6 +102,7 @@ class Run(BaseModel):
             "snapshot": str(self.snapshot) if self.snapshot else None,
             "unchanged": self.unchanged,
             "rows": self.rows,
+            "tool_rows": self.tool_rows,
             "model_requests": usage.requests,
             "tokens": usage.tokens,
             "cost": round(usage.cost, 6),
@@ -188,6 +190,7 @@ class RunRecorder:
         manifest, change = made.snapshot.manifest, made.snapshot.manifest.change if made.is_new else None
         self.report(made.report)
         self.update(version=manifest.version, rows=manifest.rows, unchanged=not made.is_new, change=change)
+        self.update(tool_rows=manifest.tool_rows)
 
     def end(self, status: str, error: str | None = None, exit_status: int = 0) -> Run:
         self.update(status=status, error=error, exit_status=exit_status, ended=datetime.now(UTC))

@@ -17,6 +17,7 @@ from toolglot.planning.draws import Draw
 from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.history import History
 from toolglot.records import Reject, Rejected
+from toolglot.roles.results import Results
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
 from toolglot.runs.overlaps import OverlapFinder
@@ -73,6 +74,9 @@ class Runtime:
                 usable = probed.read(self._job.workspace, UsableTool)
                 self._planners[probed.content] = Planner(self._job.recipe, usable, self.embeddings)
             return self._planners[probed.content]
+
+    def results(self, planner: Planner) -> Results:
+        return Results(planner.toolbox, self.responses, self.models.get("writer", "answer"))
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         try:

@@ -8,6 +8,7 @@ from babel.lists import format_list
 
 from toolglot.apis.executors import allows
 from toolglot.apis.masks import unseen_fields
+from toolglot.canonical import to_json
 from toolglot.errors import join_names
 from toolglot.recipes.apis import Probing, Source
 from toolglot.recipes.recipe import Recipe, Split
@@ -44,6 +45,18 @@ def idle_masks(sources: list[Source], probed: Iterable[tuple[Tool, Probe]]) -> I
                 f"Source '{source.name}' masks {join_names(map(repr, unseen))}, but no sample response has such a "
                 "field, so personal data may get through. A field is one name, and not a path."
             )
+
+
+def inner_addresses(sources: list[Source], probed: Iterable[tuple[Tool, Probe]]) -> Iterator[str]:
+    named = {source.name for source in sources if source.base_url and not source.public_url}
+    leaking = {
+        tool.source: tool.server.host
+        for tool, probe in probed
+        if tool.source in named
+        and any(f"//{tool.server.host}" in to_json(one.result) for one in probe.samples)
+    }
+    for name, host in leaking.items():
+        yield f"The results of source '{name}' hold its address, {host}. Set its public_url to have another in rows."
 
 
 def ailing_tools(usable: list[Probe], rejects: list[Reject], settings: Probing) -> Iterator[str]:
@@ -92,12 +105,23 @@ def model_warnings(recipe: Recipe) -> list[str]:
     return notes
 
 
-def split_warnings(split: Split, written: Snapshot) -> Iterator[str]:
-    if split.by == "row" or not split.test_share:
+def snapshot_warnings(recipe: Recipe, written: Snapshot) -> Iterator[str]:
+    yield from _split_warnings(recipe.split, written)
+    if unused := [name for name, rows in written.manifest.tool_rows.items() if not rows]:
+        yield f"No row calls {join_names(unused)}. The report has the rows for each tool."
+
+
+def _split_warnings(split: Split, written: Snapshot) -> Iterator[str]:
+    if not split.test_share:
         return
-    advice = 'With few tools, raise split.test_share or set split.by = "row".'
+    advice = "Raise split.test_share" + (
+        ', or set split.by = "record".' if split.by == "tool" else " or rows."
+    )
     if "test" not in written.splits:
-        yield f"There is no test split, as no row is of a held-out tool. {advice}"
+        cause = "no row was held out" if split.by == "row" else f"no row is of a held-out {split.by}"
+        yield f"There is no test split, as {cause}. {advice}"
+        return
+    if split.by == "row":
         return
     tested = set(written.to_arrow("test", ["shape"])["shape"].unique().to_pylist())
     if lacking := [shape for shape in written.manifest.counts["shape"] if shape not in tested]:

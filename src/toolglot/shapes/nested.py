@@ -12,7 +12,7 @@ def _links(pool: Pool, producer: Tool, taken: list[Tool]) -> list[Link]:
     links = [link for link in toolbox.probe(producer.name).links if link.consumer in toolbox]
     if not links:
         return []
-    free = toolbox.callable_with(producer.name) & ~toolbox.same_job(tool.name for tool in taken)
+    free = pool.companions(producer) & ~toolbox.same_job(tool.name for tool in taken)
     return [link for link in links if (free & toolbox.tool_set([link.consumer])).any()]
 
 
@@ -27,15 +27,20 @@ def chained(pool: Pool, draw: Draw, producers: tuple[int, ...]) -> Brief:
         if links := _links(pool, steps[producer].tool, [step.tool for step in steps]):
             link = max(links, key=lambda link: stable_number(draw.id, link.consumer, link.pointers))
             takes = {argument: (producer, pointer) for argument, pointer in link.pointers.items()}
-            steps.append(Step(pool.toolbox[link.consumer], link.arguments, takes))
+            steps.append(Step(pool.toolbox[link.consumer], link.arguments, takes, link))
     return Brief([Goal(steps)])
 
 
 def _brief(pool: Pool, draw: Draw) -> Brief:
     # A pair, a chain of three, or one result that feeds two calls.
-    return chained(pool, draw, pick([(0,), (0,), (0, 1), (0, 0)], draw.id, "graph"))
+    return chained(pool, draw, pick([(0,), (0,), (0,), (0, 1), (0, 0)], draw.id, "graph"))
 
 
 SHAPE = Shape(
-    weight=1.5, needs="a tool whose result feeds another", can_lead=has_link, brief=_brief, is_plain=True
+    weight=1.5,
+    needs="a tool whose result feeds another",
+    can_lead=has_link,
+    brief=_brief,
+    follows_links=True,
+    is_plain=True,
 )

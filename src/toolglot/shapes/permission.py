@@ -1,18 +1,31 @@
 """Several apps offer the same thing, and only one is authorised."""
 
+from toolglot.canonical import pick, stable_number
 from toolglot.planning.draws import Draw
 from toolglot.shapes.shape import Brief, Goal, Pool, Shape
+
+# A rule, and how an app is listed with and without leave.
+_WORDINGS = (
+    ("Never use an app that the user has not authorised.", "- {}: authorised", "- {}: not authorised"),
+    ("Use only the services that are connected to this account.", "Connected: {}", "Not connected: {}"),
+    (
+        "Our subscriptions decide which tools you may call.",
+        "We pay for {}.",
+        "{} has expired, so leave it alone.",
+    ),
+    ("Tool policy", "allow {}", "deny {}"),
+    ("Some of your tools do the same job.", "Always take {} for it.", "Security has not approved {}."),
+)
 
 
 def _brief(pool: Pool, draw: Draw) -> Brief:
     rivals = pool.toolbox.nearest(draw.tool.name, pool.toolbox.twins(draw.tool.name), 2, draw.id)
-    listed = sorted([draw.tool, *rivals], key=lambda tool: tool.name)
+    rule, allowed, denied = pick(_WORDINGS, draw.id, "wording")
     lines = [
-        f"- {tool.app} ({tool.name}): {'authorised' if tool is draw.tool else 'not authorised'}"
-        for tool in listed
+        (allowed if tool is draw.tool else denied).format(f"{tool.app} ({tool.name})")
+        for tool in sorted([draw.tool, *rivals], key=lambda tool: stable_number(draw.id, "listed", tool.name))
     ]
-    system = "\n".join(["Never use an app that the user has not authorised.", *lines])
-    return Brief([Goal([pool.step(draw.tool, draw)])], system, rivals)
+    return Brief([Goal([pool.step(draw.tool, draw)])], "\n".join([rule, *lines]), rivals)
 
 
 SHAPE = Shape(

@@ -20,6 +20,7 @@ SHAPE = Shape(
     can_lead=has_partner,
     brief=_brief,
     instructions=f"{parallel.SHAPE.instructions}\n{retrieve.SHAPE.instructions}",
+    follows_links=True,
     searches=2,
     otherwise="retrieve",
 )

@@ -6,7 +6,7 @@ from toolglot.shapes.shape import Brief, Goal, Pool, Shape
 
 
 def _brief(pool: Pool, draw: Draw) -> Brief:
-    known = len(pool.values(draw.tool.name))
+    known = len(pool.records(draw.tool.name, draw.id) or pool.values(draw.tool.name))
     times = pick((2, 2, 3), draw.id, "times") if known > 3 else 2
     return Brief([Goal([pool.step(draw.tool, draw, offset) for offset in range(times)])])
 

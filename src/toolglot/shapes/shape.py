@@ -6,13 +6,10 @@ from functools import cache, cached_property
 
 from toolglot.canonical import Json, JsonObject, stable_number
 from toolglot.planning.closeness import ToolSet
-from toolglot.planning.draws import Draw
+from toolglot.planning.draws import Draw, is_foreign
 from toolglot.planning.toolbox import Toolbox
 from toolglot.rows import Expectation
-from toolglot.shorten import shorten
-from toolglot.tools import Example, Tool
-
-_SAMPLE_CHARS = 500
+from toolglot.tools import Example, Link, Tool
 
 
 @dataclass(frozen=True)
@@ -23,6 +20,10 @@ class Step:
     arguments: JsonObject
     # Argument -> the earlier step, and the JSON Pointer into its result, that gives the value.
     takes: dict[str, tuple[int, str]] = field(default_factory=dict)
+    link: Link | None = None  # that the `takes` follow
+    # The writer is shown the result, and told whether the arguments name real records that it must keep.
+    result: Json = None
+    is_exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,7 @@ class Pool:
         ]
         self.tools = shown or toolbox.tools
         self._avoids_examples = bool(shown)
-        self.example, self.values, self.sample = (
-            cache(self._example),
-            cache(self._values),
-            cache(self._sample),
-        )
+        self.example, self.values = cache(self._example), cache(self._values)
 
     def _example(self, name: str) -> Example | None:
         """The example query that the writer is shown."""
@@ -73,17 +70,27 @@ class Pool:
         shown = self.example(name) if self._avoids_examples else None
         return [arguments for arguments in values if not shown or arguments != shown.arguments] or values
 
-    def _sample(self, name: str) -> Json:
-        """The result that the writer is shown. The tool must have a sample."""
-        return shorten(self.toolbox.probe(name).samples[0].result, _SAMPLE_CHARS)
+    def records(self, name: str, row: str) -> list[JsonObject]:
+        """A writer that imitates examples keeps to their values."""
+        return [] if self._avoids_examples else self.toolbox.records(name, row)
 
     @cached_property
     def _tool_set(self) -> ToolSet:
         return self.toolbox.tool_set(tool.name for tool in self.tools)
 
+    @cached_property
+    def _foreign(self) -> ToolSet:
+        return self.toolbox.tool_set(
+            tool.name for tool in self.toolbox.tools if is_foreign(tool, self.language)
+        )
+
+    def companions(self, tool: Tool) -> ToolSet:
+        """The tools that may be called in a row that this one leads. A foreign one joins only a foreign one."""
+        return self.toolbox.callable_with(tool.name) & (~self._foreign | is_foreign(tool, self.language))
+
     def partners(self, tool: Tool) -> ToolSet:
         """The tools that may be called beside this one for another purpose."""
-        return self._tool_set & self.toolbox.callable_with(tool.name) & ~self.toolbox.same_job([tool.name])
+        return self._tool_set & self.companions(tool) & ~self.toolbox.same_job([tool.name])
 
     def step(self, tool: Tool, draw: Draw, offset: int = 0) -> Step:
         """A call of the tool. Successive draws go through its known values in turn."""
@@ -101,4 +108,5 @@ class Shape:
     instructions: str = ""  # the end of the writer's prompt
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
     otherwise: str = ""  # the shape of a row that took fewer searches
+    follows_links: bool = False
     is_plain: bool = False  # whether the calls are all that the assistant has to work out

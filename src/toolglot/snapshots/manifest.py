@@ -47,6 +47,7 @@ class Manifest(Provenance):
     tools: int
     live_tools: int
     counts: dict[str, dict[str, int]]  # rows by split, language, shape, country, category and verification
+    tool_rows: dict[str, int] = {}  # for each tool, the rows that call it
     change: Change | None
     checksums: dict[str, str]  # SHA-256, by path
     copy_of: str | None = None  # in a public copy, a digest of what it was made from

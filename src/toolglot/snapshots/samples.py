@@ -7,10 +7,10 @@ from toolglot.canonical import JsonObject, to_json
 from toolglot.conversation import results_in
 from toolglot.lenient_json import listed
 from toolglot.records import Reason
-from toolglot.shorten import shorten
 from toolglot.snapshots.manifest import REJECTS
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.storage.parquet import read_dicts
+from toolglot.thinning import excerpt
 
 _RESULT_CHARS = 200
 
@@ -38,7 +38,7 @@ def sample_rows(snapshot: Snapshot, count: int) -> Iterator[dict[str, str]]:
 
 def in_brief(row: JsonObject) -> dict[str, str]:
     calls = "; ".join(f"{call['name']}({to_json(call['arguments'])})" for call in row["calls"])
-    results = [to_json(shorten(result, _RESULT_CHARS)) for result in results_in(row["messages"]).values()]
+    results = [to_json(excerpt(result, _RESULT_CHARS)[0]) for result in results_in(row["messages"]).values()]
     last = row["messages"][-1]
     reply = last["content"] if last["role"] == "assistant" else ""
     return {

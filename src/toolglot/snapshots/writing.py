@@ -131,6 +131,7 @@ def _write(
             tools=len(contents.tools),
             live_tools=sum(tool.verification == "executed" for tool in contents.tools),
             counts=counts,
+            tool_rows=_tool_rows(contents),
             change=_change(parent, rows, contents.tools),
             checksums=_checksums(draft),
         )
@@ -165,6 +166,14 @@ def _write_rows(folder: Path, tables: Iterable[pa.Table]) -> dict[str, dict[str,
             for column, counter in counts.items():
                 counter.update(table[column].to_pylist())
     return {column: dict(counter.most_common()) for column, counter in counts.items()}
+
+
+def _tool_rows(contents: Contents) -> dict[str, int]:
+    counts = Counter(dict.fromkeys((tool.name for tool in contents.tools), 0))
+    for table in contents.rows(["calls"]):
+        for row in from_table(table):
+            counts.update(sorted({call["name"] for call in row["calls"]} - {SEARCH}))
+    return dict(counts.most_common())
 
 
 def _grouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

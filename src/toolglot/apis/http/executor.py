@@ -9,9 +9,9 @@ from toolglot.apis.http.credentials import is_own_host
 from toolglot.apis.http.refusals import Refusals
 from toolglot.apis.http.requests import build_request
 from toolglot.apis.http.responses import Body, HttpResponse, Obstacle, Unreachable, read_body
-from toolglot.apis.http.verdicts import Finding, classify_response, message_in
+from toolglot.apis.http.verdicts import EMPTY, Finding, classify_response, message_in
 from toolglot.apis.http.web import Web
-from toolglot.apis.masks import apply_mask, hide_keys
+from toolglot.apis.masks import apply_mask, hide_keys, with_address
 from toolglot.canonical import Json, JsonObject, digest
 from toolglot.recipes.apis import Mask, Source
 from toolglot.records import Rejected
@@ -64,8 +64,9 @@ class HttpExecutor:
         if (place := (tool.source, tool.operation and tool.operation.base_url)) not in self._settings:
             source, base = self._source_of(tool), tool.server
             mask = None if source.mask == Mask() else [source.mask.model_dump(), self._mask_key]
+            public = [source.public_url] if source.public_url else []
             self._settings[place] = digest(
-                source.name, base.scheme, base.host, base.path, source.headers, mask
+                source.name, base.scheme, base.host, base.path, source.headers, mask, *public
             )
         return self._settings[place]
 
@@ -95,13 +96,17 @@ class HttpExecutor:
         source, body = self._source_of(tool), read_body(response)
         # The verdict is drawn from the real body, and all that is kept from the masked one.
         finding = classify_response(response, body, arguments)
-        value, faked = apply_mask(hide_keys(body.value, self._secrets), source.mask, self._mask_key)
+        value = with_address(hide_keys(body.value, self._secrets), tool.server, source.public_url)
+        value, faked = apply_mask(value, source.mask, self._mask_key)
         if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
             finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
         evidence = f"HTTP {response.status}" + (f" with {finding.cause}" if finding.cause else "")
         outcome = CallOutcome(finding.verdict, evidence, response.status, seconds=response.seconds)
         if outcome.is_alive:
-            return replace(outcome, result=value, faked=faked)
+            paging = response.paging if isinstance(value, dict | list) else {}
+            return replace(outcome, result=value, faked=faked, paging=paging)
+        if finding == EMPTY and body.kind == "data":
+            outcome = replace(outcome, result=value, is_empty=True)
         # Fields cannot be found in prose, so only a complaint about our own arguments is quoted.
         may_quote = not source.mask.fields or (response.status in (400, 422) and body.kind == "data")
         if may_quote and (quote := _quote(replace(body, value=value))):

@@ -37,6 +37,15 @@ class HttpResponse:
         return str(self.headers.get("content-type", "")).partition(";")[0].strip().lower()
 
     @property
+    def paging(self) -> JsonObject:
+        """What the usual headers say, where they say that there is a further page."""
+        is_linked = re.search(r'rel="?next\b', self.headers.get("link", ""))
+        if not (is_linked or self.headers.get("x-next-page") or self.headers.get("x-hasmore") == "true"):
+            return {}
+        total = self.headers.get("x-total-count") or self.headers.get("x-total", "")
+        return {"has_more": True} | ({"total_count": int(total)} if total.isdecimal() else {})
+
+    @property
     def text(self) -> str:
         try:
             return self.content.decode(self.encoding, "replace").removeprefix("\ufeff")

@@ -57,6 +57,9 @@ class Finding:
     temporary: bool = False
 
 
+EMPTY = Finding(Verdict.CALL_FAILED, "an empty result")
+
+
 def classify_response(response: HttpResponse, body: Body, arguments: JsonObject) -> Finding:
     text = body.value[:20_000] if body.kind == "page" else ""
     if response.headers.get("cf-mitigated") == "challenge" or (
@@ -73,8 +76,8 @@ def classify_response(response: HttpResponse, body: Body, arguments: JsonObject)
         return Finding(Verdict.CALL_FAILED, "a body that cannot be read")
     if _is_error(body.value, list(arguments.values())):
         return _classify_message(message_in(body), "an error")
-    if _is_empty(body.value):
-        return Finding(Verdict.CALL_FAILED, "an empty result")
+    if is_empty(body.value):
+        return EMPTY
     return Finding(Verdict.ALIVE)
 
 
@@ -137,7 +140,7 @@ def _is_error(value: Json, arguments: list[Json]) -> bool:
     if fields.get("error") is True or (errors and False in (fields.get("success"), fields.get("ok"))):
         return True
     if any(item not in arguments for item in _payload(fields)):
-        if errors and all(_is_empty(item) for item in _payload(fields)):
+        if errors and all(is_empty(item) for item in _payload(fields)):
             return True
         inner = next(iter(value.values()))
         return len(value) == 1 and isinstance(inner, dict) and _is_error(inner, arguments)
@@ -164,15 +167,15 @@ def _signals_failure(name: str, item: Json, fields: JsonObject) -> bool:
     return False
 
 
-def _is_empty(value: Json) -> bool:
+def is_empty(value: Json) -> bool:
     if not isinstance(value, dict):
         return value in (None, "", [], [{}])
     fields = _fields(value)
     has_hole = not fields or any(
-        _is_empty(item) and (name in ("result", "results", "items", "hits") or not _is_envelope(name))
+        is_empty(item) and (name in ("result", "results", "items", "hits") or not _is_envelope(name))
         for name, item in fields.items()
     )
-    return has_hole and all(_is_empty(item) for item in _payload(fields))
+    return has_hole and all(is_empty(item) for item in _payload(fields))
 
 
 def _fields(value: JsonObject) -> JsonObject:
