@@ -62,7 +62,7 @@ class Candidate(Record):
     turns: list[Turn]
     thought: str | None = None
     system: str | None = None
-    fields: list[str] = []  # of the results, that the answer needs
+    fields: dict[str, list[str]] = {}  # by tool: the fields of its results that the answer needs
     region: str | None = None  # whose variety of the language the writer was asked for
     rivals: list[str] = []  # tools that are offered too, and must not be called
     searches: int = 0  # the fewest tool searches; with any, only the search is offered

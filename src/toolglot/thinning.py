@@ -16,6 +16,7 @@ from toolglot.records import Reason, Rejected
 Column: TypeAlias = tuple[str | None, ...]
 
 _LEAST_MAP = 8  # so many keys that are data make an object a list of sorts
+_ADDRESSES = ["number", "key", "uid", "id", "sha"]
 _LINK = re.compile(r"[a-z][a-z+]*://\S+|\S+@\S+:\S+\.git")
 
 
@@ -36,7 +37,8 @@ def thinned(result: Json, max_chars: int, needed: Collection[str] = (), request:
     if len(to_json(result)) <= max_chars:
         return result
     table = _Table(result, needed)
-    order = table.dispensable(set(name_words(request)))
+    worths = table.dispensable(set(name_words(request)))
+    order = list(worths)
 
     def fits(count: int) -> bool:
         return len(to_json(table.without(set(order[:count])))) <= max_chars
@@ -45,7 +47,9 @@ def thinned(result: Json, max_chars: int, needed: Collection[str] = (), request:
         least = len(to_json(table.without(set(order))))
         detail = f"its answer takes {least} characters, and answer.max_result_chars is {max_chars}"
         raise Rejected(Reason.RESULT_TOO_LONG, detail)
-    return table.without(set(order[: bisect.bisect_left(range(len(order)), True, key=fits)]))
+    # Clutter goes as a whole, since half of it is of no use to anyone.
+    clutter = sum(worth <= _Worth.DETAIL for worth in worths.values())
+    return table.without(set(order[: bisect.bisect_left(range(len(order)), True, clutter, key=fits)]))
 
 
 def excerpt(result: Json, max_chars: int, needed: Collection[str] = ()) -> tuple[Json, bool]:
@@ -110,7 +114,7 @@ class _Table:
 
         return rebuilt(self._result, ())
 
-    def dispensable(self, mentioned: set[str]) -> list[Column]:
+    def dispensable(self, mentioned: set[str]) -> dict[Column, _Worth]:
         """The columns that may go, in the order in which they should."""
         needed = {column for path in self._needed for column in self._matching(path)}
         records: defaultdict[Column, list[Column]] = defaultdict(list)
@@ -119,12 +123,15 @@ class _Table:
         identity = {column for columns in records.values() for column in self._identity(columns)}
         # The longest list is what the result is about. Its items stay, with something to tell them apart.
         main = max(records.values(), key=lambda columns: sum(map(self._cost, columns)))
-        kept = needed | ({self._identity(main)[0]} if needed.isdisjoint(main) else set())
+        is_labelled = not all(last_word(_name(column)) in _ADDRESSES for column in needed & set(main))
+        kept = needed | (set() if is_labelled else {self._identity(main)[0]})
         kept |= {column for column in records[()] if len(records) > 1 and is_paging(_name(column))}
-        return sorted(
-            (column for column in self._values if column not in kept),
-            key=lambda c: (_Worth.IDENTITY if c in identity else self._worth(c, mentioned), -self._cost(c)),
-        )
+        worths = {
+            column: _Worth.IDENTITY if column in identity else self._worth(column, mentioned)
+            for column in self._values
+            if column not in kept
+        }
+        return dict(sorted(worths.items(), key=lambda pair: (pair[1], -self._cost(pair[0]))))
 
     def _cost(self, column: Column) -> int:
         return len(to_json(self._values[column])) + len(_name(column)) * len(self._values[column])
@@ -158,7 +165,7 @@ class _Table:
         own = [column for column in columns if len(_keys(column)) <= 1]
         near = [column for column in columns if len(_keys(column)) == 2 and not self._is_detail(column)]
         label = _first_named(own, LABELS) or _first_named(near, ["title", "message"])
-        address = _first_named(own, ["number", "key", "uid", "id", "sha"]) or next(
+        address = _first_named(own, _ADDRESSES) or next(
             (column for column in own if last_word(_name(column)) in IDENTIFIERS), None
         )
         return [column for column in (label, address) if column] or columns[:1]

@@ -1,6 +1,6 @@
 """A tool: a standard JSON Schema function, how to run it, where it came from, and what probing learns of it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from functools import lru_cache
 
@@ -74,6 +74,20 @@ class Tool(Record):
         """What a model is offered."""
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
+
+    def in_brief(self, given: Collection[str]) -> JsonObject:
+        """Its function, without the prose of the options that are not given. On a real API that is most of it."""
+        described = {*given, *self.parameters.get("required", ())}
+        properties = {
+            name: part if name in described or not isinstance(part, dict) else _without_prose(part)
+            for name, part in self.parameters.get("properties", {}).items()
+        }
+        parameters = self.parameters | ({"properties": properties} if properties else {})
+        return {"name": self.name, "description": self.description, "parameters": parameters}
+
+
+def _without_prose(schema: JsonObject) -> JsonObject:
+    return {key: value for key, value in schema.items() if key in ("type", "enum", "default", "items")}
 
 
 def sources_of(tools: Iterable[Tool]) -> str:

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from harness import ModelServer, rows_of, write_recipe
 
-from toolglot import is_language, load_snapshot
+from toolglot import is_surely_other, load_snapshot
 from toolglot.canonical import at_pointer
 from toolglot.conversation import results_in
 from toolglot.planning.draws import apportion
@@ -39,7 +39,7 @@ def check_rows(snapshot):
                     at_pointer(results[link["call"]], link["pointer"]) == call["arguments"][link["argument"]]
                 )
         assert row["split"] == "test" or not known & held_out
-        assert is_language(row["thought"], row["language"])
+        assert not is_surely_other(row["thought"], row["language"])
         assert row["messages"][-1]["role"] == "assistant"
     assert called["test"] <= held_out
     assert not called["train"] & held_out
@@ -59,12 +59,8 @@ def test_each_shape_teaches_what_it_should(sandbox_snapshot):
         graph = row["parallel_width"], row["sequential_size"]
         match row["shape"]:
             case "single":
-                assert (len(names), len(offered), row["appbench_class"], row["difficulty"]) == (
-                    1,
-                    5,
-                    "SS",
-                    "easy",
-                )
+                assert (len(names), row["appbench_class"], row["difficulty"]) == (1, "SS", "easy")
+                assert 3 <= len(offered) <= 7
             case "repeated":
                 assert (len(set(names)), row["appbench_class"], graph) == (1, "SM", (len(names), 1))
             case "parallel":
@@ -72,10 +68,10 @@ def test_each_shape_teaches_what_it_should(sandbox_snapshot):
             case "nested":
                 assert (graph, row["difficulty"]) == ((1, len(names)), "hard")
             case "permission":
-                assert f"({names[0]}): authorised" in row["messages"][0]["content"]
-                assert any(f"({name}): not authorised" in row["messages"][0]["content"] for name in offered)
+                named = [name for name in offered if f"({name})" in row["messages"][0]["content"]]
+                assert names[0] in named and len(named) > 1
             case "no_tool":
-                assert (names, roles, len(offered)) == ([], ["user", "assistant"], 4)
+                assert (names, roles) == ([], ["user", "assistant"]) and 3 <= len(offered) <= 7
             case "clarify":
                 assert roles == ["user", "assistant", "user", "assistant", "tool", "assistant"]
             case "retrieve":

@@ -29,7 +29,7 @@ def resolved(call: Call, results: dict[str, Json]) -> Call | None:
 def located(dependency: Dependency, results: dict[str, Json]) -> Dependency | None:
     """Where its value stands under its field's name: in the planned result if it is there, or else in the latest."""
     field = dependency.pointer.rpartition("/")[2]
-    for call in sorted(list(results)[::-1], key=lambda call: call != dependency.call):
+    for call in sorted(results, key=lambda call: call == dependency.call)[::-1]:
         places = [
             pointer
             for pointer, value in _places(results[call], "")

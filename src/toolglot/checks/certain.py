@@ -61,16 +61,26 @@ class TextVerdict(NamedTuple):
 
 
 def check_text(
-    text: str, what: str, language: str, data: Json, *, context: str = "", tools: Collection[str] = ()
+    text: str,
+    what: str,
+    language: str,
+    data: Json,
+    *,
+    context: str = "",
+    asked: str = "",
+    tools: Collection[str] = (),
 ) -> TextVerdict:
-    """`data` holds the values that the text may repeat, and `context` what others have said."""
+    """`data` holds the values that the text may repeat, and `context` what others have said.
+
+    A reply may take up the loanwords of what was `asked`.
+    """
     values = {leaf for leaf in leaves(data) if isinstance(leaf, str)}
     known = " ".join([*values, context])
     if (markup := any_markup(text, tools)) and markup not in known:
         raise Rejected(Reason.LEAKED_MARKUP, f"the {what} holds {markup}")
     doubts, own = [], without_values(text, values)
     if (is_in_language := is_language(own, language)) is False:
-        quoted = set(_WORD.findall(" ".join(values).casefold()))
+        quoted = set(_WORD.findall(" ".join([*values, asked]).casefold()))
         unquoted = _WORD.sub(
             lambda word: "" if word[0].casefold() in quoted else word[0], _CITED.sub(" ", own)
         )

@@ -9,7 +9,7 @@ from toolglot.canonical import Json, to_json
 from toolglot.checks.certain import check_arguments, check_names, check_text
 from toolglot.checks.faithfulness import reply_doubts
 from toolglot.checks.grounding import argument_doubts, year_in
-from toolglot.conversation import Message, calls_in
+from toolglot.conversation import Message, calls_in, user_texts
 from toolglot.lenient_json import decoded
 from toolglot.records import Reason, Rejected
 from toolglot.rows import Expectation
@@ -56,6 +56,7 @@ def check_conversation(conversation: Conversation, *, from_user: bool = True) ->
                 language,
                 [arguments, results],
                 context=f"{said} {offered}",
+                asked=" ".join(user_texts(messages[:at])),
                 tools=conversation.tools,
             ).doubts
             # A question or a refusal may give examples or point elsewhere; only a report is held to its results.

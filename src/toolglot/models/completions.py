@@ -39,6 +39,13 @@ def reply_schema(reply_type: type[BaseModel]) -> JsonObject:
     return reply_type.model_json_schema()
 
 
+def lean_schema(schema: JsonObject) -> None:
+    """For `json_schema_extra`: titles and defaults tell a model nothing, and are paid for in every request."""
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+        part.pop("default", None)
+
+
 def request_body(role: Role, request: ChatRequest, epoch: int = 0) -> JsonObject:
     body: JsonObject = {
         "model": role.model_id,

@@ -24,7 +24,7 @@ _OWN, _GLOBAL, _FOREIGN = 2, 1, 1 / 8
 _SPEAKERS = (
     "a regular user",
     "a regular user",
-    "a newcomer",
+    "an occasional user",
     "someone who answers for other people",
     "someone on a phone, in a hurry",
     "someone who is checking what they were told",
@@ -32,7 +32,7 @@ _SPEAKERS = (
     "someone asking on another's behalf",
 )
 _STYLES = (
-    ("terse, with the least that is clear", "a few words"),
+    ("terse, with the least that is clear", "as few words as it takes"),
     ("casual", "one short sentence"),
     ("casual", "one or two sentences"),
     ("neutral", "one sentence"),

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
+from toolglot.field_names import name_words
 from toolglot.languages.words import words
 from toolglot.models.embeddings import Embeddings, Vectors
 from toolglot.planning.closeness import ToolSet, WordIndex, best, documentation
 from toolglot.tools import Tool
 
-_MOST_FOUND = 3
+# A clear winner comes alone, and a close field comes whole.
+_MOST_FOUND, _MARGIN = 6, 0.2
+_WORD_WEIGHT = 0.25
 
 
 class ToolSearch:
-    """Tools whose documentation holds all the keywords come first. Failing any, meaning decides.
+    """Ranks by meaning and by shared words. Keywords that are a tool's name or description need no meaning.
 
-    A tool's rank depends on it and the keywords alone, so a new tool changes few results.
+    A tool's score depends on it and the keywords alone, so a new tool changes few results.
     """
 
     def __init__(self, tools: Sequence[Tool], embeddings: Embeddings) -> None:
@@ -24,13 +29,17 @@ class ToolSearch:
     async def find(self, keywords: str, among: ToolSet) -> list[Tool]:
         given = words(keywords)
         covered = self._documentation.shared(given) / max(1, len(given))
-        scores = covered + 0.1 * self._names.jaccard(given)  # a tool's name breaks ties
-        if (exact := among & (covered == 1)).any() or not self._embeddings.model:
-            return best(self._tools, scores, exact if exact.any() else among & (covered > 0), _MOST_FOUND)
-        if self._meanings is None:
-            self._meanings = await self._embeddings.of([tool.description for tool in self._tools])
-        [meant] = await self._embeddings.of([keywords])
-        return best(self._tools, 0.25 * scores + self._meanings @ meant, among, _MOST_FOUND)
+        likeness = np.maximum(self._names.jaccard(given), self._descriptions.jaccard(given))
+        if (among & (likeness == 1)).any() or not self._embeddings.model:
+            scores, among = covered + 0.1 * likeness, among & (covered > 0)
+        else:
+            if self._meanings is None:
+                texts = [f"{' '.join(name_words(tool.name))}: {tool.description}" for tool in self._tools]
+                self._meanings = await self._embeddings.of(texts)
+            [meant] = await self._embeddings.of([keywords])
+            scores = self._meanings @ meant + _WORD_WEIGHT * covered
+        is_close = scores >= scores.max(where=among, initial=-1) - _MARGIN
+        return best(self._tools, scores, among & is_close, _MOST_FOUND)
 
     @cached_property
     def _documentation(self) -> WordIndex:
@@ -39,3 +48,7 @@ class ToolSearch:
     @cached_property
     def _names(self) -> WordIndex:
         return WordIndex(tool.name for tool in self._tools)
+
+    @cached_property
+    def _descriptions(self) -> WordIndex:
+        return WordIndex(tool.description for tool in self._tools)

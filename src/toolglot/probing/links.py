@@ -29,7 +29,6 @@ from toolglot.tools import Sample, Tool, Verdict, sources_of
 
 _MOST_FEEDS, _MOST_TRIALS, _RECORDS_TRIED = 3, 6, 2
 _OWN_NEIGHBOURS, _OTHER_NEIGHBOURS = 8, 4
-_LEAST_RECORD = 3  # fields; fewer may match by chance
 
 
 class _Vetted(BaseModel):
@@ -66,7 +65,8 @@ async def confirm_links(
         repeats = [
             one
             for one in undecided
-            if _is_same_record(one.feed, shapes[one.producer.tool.name], sample_set.shape)
+            if naming_arguments(tool)
+            and _is_same_record(one.feed, shapes[one.producer.tool.name], sample_set.shape)
         ]
         verdicts = {lead.producer.id: False for lead in repeats}
         if vetter and (asked := [lead for lead in undecided if lead.producer.id not in verdicts]):
@@ -124,9 +124,7 @@ def _is_same_record(feed: Feed, producer: Structure, consumer: Structure) -> boo
     fields = {path for path in consumer if path.count("/") == 1 and path != "/[]"}
     first = "" if feed.items is None else f"{feed.items}/[]"
     holders = {first, *(first + pointer.rpartition("/")[0] for pointer in feed.fields.values())}
-    return len(fields) >= _LEAST_RECORD and any(
-        all(holder + field in producer for field in fields) for holder in holders
-    )
+    return bool(fields) and any(all(holder + field in producer for field in fields) for holder in holders)
 
 
 async def _vet(tool: Tool, asked: list[Lead], vetter: Model) -> dict[str, bool]:

@@ -17,7 +17,9 @@ from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.thinning import excerpt
 from toolglot.tools import Link, Tool
 
-SHOWN_CHARS = 1400  # of a result. It is no setting, so that editing `[answer]` costs no new queries
+# How much of a result the writer sees: of one that only shows what works, of a real one, and of a long list.
+# They are no settings, so that editing `[answer]` costs no new queries.
+_HINT_CHARS, _USUAL_CHARS, _MOST_CHARS = 500, 1000, 1600
 _MOST_TRIES = 5
 # What a request has besides its plain form. Code picks a "choice" among an option's values; the rest is the writer's.
 _ANGLES = ["choice"] * 3 + ["option"] * 3 + ["negative"] * 2 + ["empty"] + [""] * 11
@@ -27,6 +29,15 @@ def angle_of(draw: Draw, brief: Brief) -> str:
     """It concerns the last step."""
     angle = pick(_ANGLES, draw.id, "angle") if brief.goals[0].expects == "call" else ""
     return "" if angle in ("choice", "option") and not _options(brief.steps[-1].tool) else angle
+
+
+def shown_result(step: Step, needed: list[str]) -> tuple[Json, bool]:
+    """What the writer sees of a step's result, and whether that lacks items."""
+    for most in (_USUAL_CHARS, _MOST_CHARS) if step.is_exact else (_HINT_CHARS,):
+        shown, is_cut = excerpt(step.result, most, needed)
+        if not is_cut:
+            break
+    return shown, is_cut
 
 
 async def with_results(brief: Brief, pool: Pool, draw: Draw, results: Results) -> Brief:
@@ -74,7 +85,7 @@ def _fed(step: Step, earlier: list[Step], draw: Draw) -> Iterator[Step]:
     carried = {
         name: producer.arguments[own] for name, own in link.carried.items() if own in producer.arguments
     }
-    shown = excerpt(producer.result, SHOWN_CHARS, [pointer for _, pointer in step.takes.values()])[0]
+    shown = shown_result(producer, [pointer for _, pointer in step.takes.values()])[0]
     for first, chosen in _items(shown, link, draw, is_free=producer.is_exact):
         takes = {
             name: (at, chosen + pointer.removeprefix(first)) for name, (_, pointer) in step.takes.items()

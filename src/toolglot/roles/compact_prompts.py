@@ -41,7 +41,7 @@ class CompactPrompts(FullPrompts):
             else:
                 thoughts += rest[:1]
             questions.append(question)
-        query, answer, goal = " ".join(questions), None, brief.goals[0]
+        query, answer, goal = " ".join(questions), "", brief.goals[0]
         if goal.missing and goal.missing in (given := brief.steps[0].arguments):
             answer = str(given[goal.missing])
             query = (await ask("withhold", question=query, value=answer))[0]

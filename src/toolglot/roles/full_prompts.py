@@ -7,23 +7,22 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator
 
 from toolglot.canonical import JsonObject, from_json, pick
-from toolglot.conversation import Message
+from toolglot.conversation import Message, calls_in
 from toolglot.languages.tags import language_name
 from toolglot.lenient_json import listed
-from toolglot.models.completions import ChatRequest, Completion, read_json, reply_schema
+from toolglot.models.completions import ChatRequest, Completion, lean_schema, read_json, reply_schema
 from toolglot.models.model import Model
 from toolglot.planning.draws import Draw, voice
 from toolglot.records import Reason, Rejected
-from toolglot.roles.briefing import SHOWN_CHARS, angle_of
+from toolglot.roles.briefing import angle_of, shown_result
 from toolglot.roles.rollout import Rollout
 from toolglot.roles.system_messages import today_message
 from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
-from toolglot.thinning import excerpt
 from toolglot.tools import Tool, sources_of
 
 _TEMPERATURE = 0.9
-_LONGEST_TEXT, _HINT_CHARS, _STAND_INS_SHOWN = 4000, 500, 7
+_LONGEST_TEXT, _STAND_INS_SHOWN = 4000, 7
 # Worked examples of a reply, each with its `query`, `result` and `reply`. They may cost calls.
 Examples = Callable[[], Awaitable[list[JsonObject]]]
 
@@ -36,20 +35,30 @@ def _as_object(arguments: Any) -> Any:
     return from_json(arguments) if arguments and isinstance(arguments, str) else arguments or {}
 
 
-class WrittenCall(BaseModel):
+def _requiring(*names: str) -> Callable[[JsonObject], None]:
+    """A server that enforces the schema must write these, though a reply without them can be read."""
+
+    def amend(schema: JsonObject) -> None:
+        lean_schema(schema)
+        schema["required"] = list(names)
+
+    return amend
+
+
+class WrittenCall(BaseModel, json_schema_extra=_requiring("name", "arguments", "fields")):
     name: str
     arguments: Annotated[JsonObject, BeforeValidator(_as_object)] = {}
+    fields: Annotated[list[str], BeforeValidator(listed)] = []
 
 
-class Written(BaseModel, json_schema_extra={"required": ["query", "thought", "calls", "fields"]}):
+class Written(BaseModel, json_schema_extra=_requiring("query", "thought", "calls")):
     declined: Text = ""
     query: Text = ""
     thought: Text = ""
     calls: Annotated[list[WrittenCall], BeforeValidator(listed)] = []
-    fields: Annotated[list[str], BeforeValidator(listed)] = []
-    follow_up: str | None = None
+    follow_up: Text = ""
     is_common_knowledge: bool | None = None
-    system: str | None = None
+    system: Text = ""
 
 
 class FullPrompts:
@@ -64,13 +73,16 @@ class FullPrompts:
         stand_ins = pool.toolbox.stand_ins(draw.tool.name, _STAND_INS_SHOWN, draw.id) if is_hidden else []
         optional = {
             "withheld": brief.goals[0].missing,
-            "angle": angle_of(draw, brief),
+            "angle": angle if (angle := angle_of(draw, brief)) != "empty" else None,
             "offered": {tool.name: tool.description[:200] for tool in stand_ins},
             "system": brief.system if pick((True, False), draw.id, "reworded") else None,
         }
         facts = {
             "app": f"{draw.tool.app}: {draw.tool.app_description[:200]}".removesuffix(": "),
-            "steps": [_step_facts(pool, step, needed) for step in brief.steps],
+            "steps": [
+                _step_facts(pool, step, needed, in_full=bool(optional["angle"]) and step is brief.steps[-1])
+                for step in brief.steps
+            ],
             "language": f"{language_name(draw.language)} [{draw.language}]",
             "today": today_message(today),
             **voice(draw),
@@ -107,18 +119,25 @@ class FullPrompts:
         self, rollout: Rollout, called: list[Tool], language: str, examples: Examples
     ) -> Completion:
         # Without the distractors, so that a new one does not make this request new.
-        return await rollout.ask([tool.definition for tool in called], may_call=False)
+        given = {
+            name
+            for message in rollout.messages
+            for call in calls_in(message)
+            for name in call["function"]["arguments"]
+        }
+        tools = [tool.definition | {"function": tool.in_brief(given)} for tool in called]
+        return await rollout.ask(tools, may_call=False)
 
 
-def _step_facts(pool: Pool, step: Step, needed: list[str]) -> JsonObject:
-    facts: JsonObject = {"tool": step.tool.definition["function"], "working_arguments": step.arguments}
-    if step.is_exact:
-        facts["real"] = True
+def _step_facts(pool: Pool, step: Step, needed: list[str], *, in_full: bool) -> JsonObject:
+    shown, is_cut = shown_result(step, needed)
+    is_free = in_full or is_cut or not step.is_exact
+    tool = step.tool.definition["function"] if is_free else step.tool.in_brief(step.arguments)
+    facts: JsonObject = {"tool": tool, "working_arguments": step.arguments}
+    marks = {"real": step.is_exact, "is_long": is_cut and step.is_exact}
+    facts |= {name: True for name, holds in marks.items() if holds}
     if step.result is not None:
-        facts["sample_result"], is_cut = excerpt(
-            step.result, SHOWN_CHARS if step.is_exact else _HINT_CHARS, needed
-        )
-        facts |= {"is_long": True} if is_cut and step.is_exact else {}
+        facts["sample_result"] = shown
     if example := pool.example(step.tool.name):
         facts["example_query"] = example.query
     if step.takes:

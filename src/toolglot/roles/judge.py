@@ -11,6 +11,7 @@ from toolglot.concurrency import all_finished
 from toolglot.conversation import Call, Message, calls_in
 from toolglot.languages.tags import UNKNOWN, language_name
 from toolglot.lenient_json import decoded, mapping, mappings
+from toolglot.models.completions import lean_schema
 from toolglot.models.model import Model
 from toolglot.planning.toolbox import Toolbox
 from toolglot.records import Reason, Rejected
@@ -32,7 +33,7 @@ _FAULTS = {
 Points = Annotated[int, Field(ge=1, le=5)]
 
 
-class _Scored(BaseModel, title="_Marks"):  # the title is part of every cached request
+class _Scored(BaseModel, json_schema_extra=lean_schema):
     # The limit is for servers that enforce the schema: it keeps a small model from rambling.
     reason: str = Field(json_schema_extra={"maxLength": 160})
     relevance: Points
@@ -64,7 +65,7 @@ def _call_facts(toolbox: Toolbox, call: Call) -> JsonObject:
     return facts | ({"takes": takes} if takes else {})
 
 
-class _Verdict(BaseModel):
+class _Verdict(BaseModel, json_schema_extra=lean_schema):
     reason: str
     fault: str | None = Field(None, json_schema_extra={"enum": [None, *_FAULTS]})
     passes: bool

@@ -142,11 +142,10 @@ class _Solving:
 
     async def _result(self, tool: Tool, arguments: JsonObject) -> Json:
         candidate, result = self.candidate, await self.solver.results.of(tool, arguments)
+        own = candidate.fields.get(tool.name, [])
         taken = [dependency.pointer for call in candidate.calls for dependency in call.depends_on]
         try:
-            return thinned(
-                result, self.solver.settings.max_result_chars, [*candidate.fields, *taken], candidate.spoken
-            )
+            return thinned(result, self.solver.settings.max_result_chars, [*own, *taken], candidate.spoken)
         except Rejected as too_long:
             too_long.detail = f"{call_text(tool.name, arguments)}: {too_long.detail}"
             raise

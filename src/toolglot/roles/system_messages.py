@@ -1,5 +1,6 @@
 """The lines of a row's system message. Each also stands in rows that do not need it, or it would give them away."""
 
+import re
 from datetime import date
 
 from toolglot.canonical import pick
@@ -30,3 +31,14 @@ def tools_only_rule(row: str, *, declines: bool, is_common_knowledge: bool | Non
     share = 0.5 if is_common_knowledge else _TOOLS_ONLY_SHARE
     is_needed = declines and is_common_knowledge is not False
     return pick(_TOOLS_ONLY, row, "rule") if is_needed or fraction(row, "tools only") < share else None
+
+
+def is_dispensable(system: str, *, needs_date: bool) -> bool:
+    """Whether a row's calls would be the same without its system message."""
+    dates = [wording.format(weekday=r"\w+", day=r"[\d-]+") for wording in map(_escaped, _DATES)]
+    is_date = re.compile("|".join(dates)).fullmatch
+    return all(line in _TOOLS_ONLY or (is_date(line) and not needs_date) for line in system.splitlines())
+
+
+def _escaped(wording: str) -> str:
+    return re.sub(r"[().]", r"\\\g<0>", wording)

@@ -35,7 +35,7 @@ async def write_candidate(writer: Model, pool: Pool, results: Results, draw: Dra
             calls=list(islice(waiting, len(goal.steps))),
             missing=goal.missing,
         )
-        for goal, text in zip(brief.goals, (written.query, written.follow_up or ""), strict=False)
+        for goal, text in zip(brief.goals, (written.query, written.follow_up), strict=False)
     ]
     return Candidate(
         id=draw.id,
@@ -46,7 +46,10 @@ async def write_candidate(writer: Model, pool: Pool, results: Results, draw: Dra
         turns=turns,
         thought=written.thought or None,
         system=_system(draw, brief, written, is_varied=prompts.is_varied),
-        fields=written.fields,
+        fields={
+            call.name: [field for own in written.calls if own.name == call.name for field in own.fields]
+            for call in written.calls
+        },
         region=prompts.region_of(draw),
         rivals=[tool.name for tool in brief.rivals],
         searches=shape.searches,

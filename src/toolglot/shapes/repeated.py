@@ -13,8 +13,8 @@ def _brief(pool: Pool, draw: Draw) -> Brief:
 
 SHAPE = Shape(
     weight=1,
-    needs="a tool with parameters",
-    can_lead=lambda pool, tool: bool(tool.parameters.get("properties")),
+    needs="a tool that takes values",
+    can_lead=lambda pool, tool: bool(tool.parameters.get("required") or any(pool.values(tool.name))),
     brief=_brief,
     instructions="In this case one tool is needed several times, with different arguments each time.",
     is_plain=True,
