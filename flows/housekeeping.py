@@ -15,6 +15,8 @@ from toolglot.runs.run import Run, RunRecorder, runs_in
 from toolglot.runs.webhook import notify
 from toolglot.storage.workspace import Workspace
 
+_SCHEDULED_TAG = "auto-scheduled"
+
 
 def bury_killed_runs(workspace: Workspace, dataset: str) -> None:
     """The caller holds the dataset's lock, so a run that still counts as running is dead."""
@@ -54,12 +56,11 @@ def runs_of(deployment_id: UUID, *states: str) -> list[FlowRun]:
 
 def cover_missed_runs() -> None:
     """A scheduled run does the work of all that are overdue, so those are cancelled."""
-    if not (deployment_id := deployment.get_id()):
+    if not (deployment_id := deployment.get_id()) or _SCHEDULED_TAG not in flow_run.get_tags():
         return
     with get_client(sync_client=True) as client:
-        is_scheduled = client.read_flow_run(UUID(flow_run.get_id())).auto_scheduled
-        for missed in runs_of(UUID(deployment_id), "SCHEDULED") if is_scheduled else ():
-            if missed.auto_scheduled:
+        for missed in runs_of(UUID(deployment_id), "SCHEDULED"):
+            if _SCHEDULED_TAG in missed.tags:
                 client.set_flow_run_state(
                     missed.id, Cancelled(message="A catch-up run covers it."), force=True
                 )
