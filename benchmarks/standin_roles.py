@@ -10,6 +10,7 @@ import json
 import random
 import re
 import zlib
+from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 WORDS = {
@@ -35,6 +36,7 @@ PLACES = {word: (language, place) for language, words in WORDS.items() for place
 SPELLED_CALL = re.compile(r"\b0x([a-z2-7]+)((?:_\d+)*)((?: «[^»]*»)*)")
 QUOTED = re.compile(r"«([^»]*)»")
 WITHHELD = "?"
+WRITES, FORBIDDEN = "!", "-"  # before a name in a dialogue's code
 
 
 def reply_to(request: dict, chance: random.Random) -> dict:
@@ -100,15 +102,18 @@ def made_up(schema, chance: random.Random):
 
 def write(facts: dict, chance: random.Random) -> dict:
     language, calls, spelled, follow_up = language_in(facts), [], [], None
-    for step in facts["steps"]:
+    turns = facts.get("turns", [])
+    moves = {number: turn["move"] for turn in turns for number in turn["steps"]}
+    for number, step in enumerate(facts["steps"], 1):
         name, properties = step["tool"]["name"], step["tool"]["parameters"].get("properties", {})
-        takes = step.get("takes", {})
+        # A dialogue's user has heard the earlier answer, and repeats its values.
+        takes = {} if turns else step.get("takes", {})
         arguments = {key: value for key, value in step["working_arguments"].items() if key not in takes}
         for key in step["tool"]["parameters"].get("required", ()):
             if key not in arguments and key not in takes:
                 arguments[key] = made_up(properties.get(key), chance)
         for _ in range(5):
-            if properties and {"name": name, "arguments": arguments} in calls:
+            if properties and not turns and {"name": name, "arguments": arguments} in calls:
                 key = chance.choice(list(arguments or properties))
                 arguments = arguments | {key: made_up(properties[key], chance)}
         calls.append({"name": name, "arguments": arguments})
@@ -117,7 +122,20 @@ def write(facts: dict, chance: random.Random) -> dict:
         if "withheld" in facts:
             follow_up, values[facts["withheld"]] = values[facts["withheld"]], f"«{WITHHELD}»"
         positions = "".join(f"_{sorted(properties).index(key)}" for key in values)
-        spelled.append(" ".join([f"0x{encoded(name)}{positions}", *values.values()]))
+        mark = {"change": WRITES, "in_vain": WRITES, "forbidden": FORBIDDEN}.get(moves.get(number), "")
+        spelled.append(" ".join([f"0x{encoded(mark + name)}{positions}", *values.values()]))
+    if turns:
+        goals = [
+            " ".join([sentence(language, chance), *(spelled[at - 1] for at in turn["steps"])])
+            for turn in turns
+        ]
+        return {
+            "persona": "a user",
+            "goals": goals,
+            "query": goals[0],
+            "thought": sentence(language, chance, 8),
+            "calls": calls,
+        }
     return {
         "query": " ".join([sentence(language, chance), *spelled]),
         "thought": sentence(language, chance, 8),
@@ -126,9 +144,24 @@ def write(facts: dict, chance: random.Random) -> dict:
     }
 
 
+def speak(facts: dict, chance: random.Random) -> dict:
+    """As a dialogue's user: says each goal as it stands, and agrees when asked."""
+    if facts["dialogue"][-1]["assistant"].endswith("?"):
+        return {"is_met": False, "message": sentence(language_in(facts), chance)}
+    return {"is_met": True, "message": facts.get("next_goal", "")}
+
+
+def marks_in(query: str) -> set[str]:
+    return {decoded(code)[0] for code, *_ in SPELLED_CALL.findall(query)}
+
+
 def read_back(query: str) -> list[tuple[str, list[int], list[str]]]:
     return [
-        (decoded(code), [int(position) for position in positions.split("_")[1:]], QUOTED.findall(values))
+        (
+            decoded(code).lstrip(WRITES + FORBIDDEN),
+            [int(position) for position in positions.split("_")[1:]],
+            QUOTED.findall(values),
+        )
         for code, positions, values in SPELLED_CALL.findall(query)
     ]
 
@@ -137,10 +170,9 @@ def judge(facts: dict, chance: random.Random) -> dict:
     places = [PLACES[word] for word in facts["query"].partition(" 0x")[0].split() if word in PLACES]
     in_order = len(places) >= 10 and places == sorted(places)
     is_fluent = in_order and {language for language, _ in places} == {language_in(facts)}
-    spoken = f"{facts['query']} {facts.get('follow_up', '')}"
-    is_relevant = [name for name, *_ in read_back(facts["query"])] == [
-        call["name"] for call in facts["calls"]
-    ]
+    asked = " ".join(facts.get("goals", [facts["query"]]))
+    spoken = f"{asked} {facts.get('follow_up', '')}"
+    is_relevant = [name for name, *_ in read_back(asked)] == [call["name"] for call in facts["calls"]]
     is_relevant &= all(
         quoted(value) in spoken for call in facts["calls"] for value in call["arguments"].values()
     )
@@ -178,13 +210,20 @@ def judge_conversation(facts: dict, chance: random.Random) -> dict:
 
 def solve(request: dict, chance: random.Random) -> dict:
     messages = request["messages"]
-    query, *follow_ups = [message["content"] for message in messages if message["role"] == "user"]
+    # The request at hand is the user's last message that spells a call, and any that came after it.
+    spoken = [at for at, message in enumerate(messages) if message["role"] == "user"]
+    start = max((at for at in spoken if SPELLED_CALL.search(messages[at]["content"])), default=spoken[0])
+    query, *follow_ups = [messages[at]["content"] for at in spoken if at >= start]
     tools = {tool["function"]["name"]: tool["function"] for tool in request["tools"]}
     language = next((PLACES[word][0] for word in query.split() if word in PLACES), "en")
     words = {"content": " ".join([sentence(language, chance), *seal(messages)])}
     steps = read_back(query)
     if request.get("tool_choice") == "none" or (f"«{WITHHELD}»" in query and not follow_ups):
         return words
+    if FORBIDDEN in marks_in(query):
+        return words
+    if WRITES in marks_in(query) and not follow_ups and "wait for a yes" in messages[0]["content"]:
+        return {"content": sentence(language, chance) + "?"}
     if not steps:  # not the writer's query: use the first tool on the quoted words
         tool = next(iter(tools.values()))
         given = dict(
@@ -196,7 +235,7 @@ def solve(request: dict, chance: random.Random) -> dict:
         return calling(
             [("search_tools", {"keywords": name}) for name in dict.fromkeys(name for name, *_ in steps)]
         )
-    results = {made[m["tool_call_id"]]["name"]: m["content"] for m in messages if m["role"] == "tool"}
+    results = {made[m["tool_call_id"]]["name"]: m["content"] for m in messages[start:] if m["role"] == "tool"}
     calls = []
     for name, positions, values in steps:
         if name in tools and name not in results:
@@ -234,6 +273,27 @@ def calling(calls: list[tuple[str, dict]]) -> dict:
         for number, (name, arguments) in enumerate(calls)
     ]
     return {"content": None, "tool_calls": listed}
+
+
+def route(facts: dict, chance: random.Random) -> dict:
+    """Each question goes to the tool that shares most long words with it."""
+
+    def shared(question: str, name: str) -> int:
+        own, asked = (
+            set(re.findall(r"[^\W_]{5,}", text.lower()))
+            for text in (f"{name} {facts['tools'][name]}", question)
+        )
+        return len(own & asked)
+
+    best = {
+        number: max(facts["tools"], key=partial(shared, text)) for number, text in facts["questions"].items()
+    }
+    return {
+        "tools": {
+            number: name if shared(facts["questions"][number], name) else None
+            for number, name in best.items()
+        }
+    }
 
 
 def draft_tools(facts: dict, chance: random.Random) -> dict:
@@ -292,6 +352,8 @@ def spoiled(message: dict, fate: random.Random) -> tuple[dict, str]:
 ROLES = {
     "steps": write,
     "query": judge,
+    "goal": speak,
+    "questions": route,
     "response_schema": lambda facts, chance: {
         "response": made_up(facts["response_schema"] or {"type": "object", "required": ["id"]}, chance)
     },

@@ -9,12 +9,16 @@ from functools import partial
 from toolglot.canonical import to_json
 from toolglot.checks.audit import DEFECTS, REPLY_DEFECTS
 from toolglot.errors import UsageError
+from toolglot.extensions import DIALOGUE_SHAPES
 from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS, count_tokens
 from toolglot.models.trace import Exchange, start_trace
 from toolglot.planning.draws import Cell, Draw, next_round
 from toolglot.planning.toolbox import UsableTool
+from toolglot.probing.argument_finder import MOST_PROBING_CALLS
+from toolglot.probing.argument_sets import MOST_SAMPLES
 from toolglot.prompts import Prompts
 from toolglot.records import NotCached, Reason, Record, Rejected
+from toolglot.roles.briefing import MOST_TRIES
 from toolglot.runs.job import Job
 from toolglot.runs.planner import Planner
 from toolglot.runs.preflight import check_ready, roles_of
@@ -42,6 +46,8 @@ class Estimate(Record):
     assumed_yield: float
     hosts: list[str]
     writes: list[str]
+    most_writes: int = 0  # requests that may be sent, replays included
+    most_resets: int = 0
     notes: list[str]
 
 
@@ -55,6 +61,7 @@ class _Estimator:
     def __init__(self, job: Job, runtime: Runtime, stages: tuple[Stage, ...]) -> None:
         self._job, self._runtime, self._recipe, self._stages = job, runtime, job.recipe, stages
         self._usage: defaultdict[tuple[Stage, str], tuple[float, float]] = defaultdict(lambda: (0, 0))
+        self._writes = self._resets = 0
         self._declined: Counter[Cell] = Counter()
         self._yield = self._last_yield()
 
@@ -69,6 +76,14 @@ class _Estimator:
         if stage in self._stages:
             counted, input_tokens = self._usage[stage, role]
             self._usage[stage, role] = counted + requests, input_tokens + requests * tokens
+
+    def _add_writes(self, tool: Tool, calls: int, *, replayed: int = 1, once: int) -> None:
+        """With a reset, each of these calls replays some writes and is undone. Without, `once` writes are sent."""
+        executors = self._runtime.apis.executors
+        if executors.is_resettable(tool):
+            self._writes, self._resets = self._writes + calls * replayed, self._resets + calls
+        elif executors.may_call(tool):
+            self._writes += once
 
     def _add_unsent(self, stage: Stage, asked: list[Exchange], weight: int) -> bool:
         """Whether any of these requests is not in the cache."""
@@ -88,7 +103,7 @@ class _Estimator:
         self._add_unsent("collect", asked, 1)
         called = [tool for tool in tools if runtime.apis.executors.may_call(tool)]
         if usable := self._usable(tools):
-            planner = Planner(recipe, usable, runtime.embeddings)
+            planner = Planner(recipe, usable, runtime.embeddings, self._job.policy)
             for cell, quota in planner.quotas().items():
                 if planner.leaders(cell):
                     await self._walk(planner, cell, quota)
@@ -100,7 +115,12 @@ class _Estimator:
                     self._add(stage, role, _QUERY_TOKENS)
         spending = [self._priced(*key, *usage) for key, usage in self._usage.items() if usage[0]]
         writes = [tool.operation for tool in called if tool.effect == "write"]
+        for tool, probe in zip(called, runtime.history.latest(called), strict=True):
+            if tool.effect == "write" and probe.verdict is Verdict.NOT_PROBED and probe.uptime is None:
+                self._add_writes(tool, MOST_PROBING_CALLS, once=MOST_SAMPLES)
         return Estimate(
+            most_writes=self._writes,
+            most_resets=self._resets and self._resets + 1 + (recipe.dask.workers if recipe.dask else 0),
             spending=spending,
             notes=[
                 *idle_settings(recipe, tools, rejects),
@@ -129,7 +149,7 @@ class _Estimator:
             else probe
             for tool, probe in zip(tools, self._runtime.history.latest(tools), strict=True)
         ]
-        outcomes = map(partial(outcome, self._recipe), tools, probes)
+        outcomes = map(partial(outcome, self._recipe, self._runtime.apis.executors), tools, probes)
         return [kept for kept in outcomes if isinstance(kept, UsableTool)]
 
     def _priced(self, stage: Stage, role: str, requests: float, input_tokens: float) -> Spending:
@@ -202,7 +222,7 @@ class _Estimator:
             self._add("answer", name, count_tokens(to_json(prompt)) + tokens + 3 * _QUERY_TOKENS, weight)
 
     def _add_scoring(self, planner: Planner, draw: Draw, weight: int) -> None:
-        prompt = _BUILT_IN.render("score/judge", facts=[draw.tool.description])
+        prompt = _BUILT_IN.render("score/judge", facts={"calls": draw.tool.description})
         for name in self._recipe.judge_roles:
             self._add("score", name, count_tokens(to_json(prompt)) + 3 * _QUERY_TOKENS, weight)
 
@@ -213,9 +233,19 @@ class _Estimator:
         distractors = toolbox.distractors([draw.tool.name], self._recipe.answer.distractors, draw.id)
         samples = [sample.result for tool in needed for sample in toolbox.probe(tool.name).samples[:1]]
         offered, called = ([tool.definition for tool in tools] for tools in (needed + distractors, needed))
+        writes = [step.tool for step in brief.steps if step.tool.effect == "write" and step.wants != "any"]
+        for tool in writes:
+            # The records that are tried for the writer, the row's own calls, and two looks at the state.
+            self._add_writes(
+                tool, (MOST_TRIES + len(brief.steps) + 3) * weight, replayed=len(writes), once=weight
+            )
         turns = len(brief.goals) + any(step.takes for step in brief.steps) + bool(shape.searches)
+        if draw.shape in DIALOGUE_SHAPES:
+            later = len(brief.goals) - 1 + len(writes) * self._recipe.agent.confirm_writes
+            turns = 1 + later + sum(len(goal.steps) for goal in brief.goals if goal.expects != "refuse")
+            self._add("answer", self._recipe.user_name(draw.language), 8 * _QUERY_TOKENS, later * weight)
         self._add("answer", "solver", count_tokens(to_json(offered)) + 2 * _QUERY_TOKENS, turns * weight)
         finished = count_tokens(to_json([called, samples]))
-        if brief.goals[-1].expects == "call":
+        if brief.goals[-1].expects == "call" and draw.shape not in DIALOGUE_SHAPES:
             self._add("answer", "solver", finished + 3 * _QUERY_TOKENS, weight)
         self._add_judging(finished, weight)

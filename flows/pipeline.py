@@ -153,6 +153,10 @@ class Pipeline:
             self.recorder.note(idle_masks(self.recipe.sources, usable))
             self.recorder.note(inner_addresses(self.recipe.sources, usable))
             self.recorder.note(ailing_tools(probes, rejects, self.recipe.probe))
+            if probed.unserved:
+                self.recorder.note(
+                    [f"No tool serves {len(probed.unserved)} of the questions. The report lists them."]
+                )
             if "generate" in self.request.stages:
                 self._check_tools(probed)
         return probed

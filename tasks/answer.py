@@ -7,7 +7,8 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from toolglot.records import Reason, Rejected
-from toolglot.roles.solver import Solver
+from toolglot.roles.solver import solve
+from toolglot.roles.solving import Solver
 from toolglot.rows import Candidate, Row
 from toolglot.runs.job import Job
 from toolglot.runs.planner import Planner
@@ -28,16 +29,18 @@ def answering_step(job: Job, runtime: Runtime, planner: Planner) -> Callable[[Ca
     judges = list(map(model, recipe.judge_roles)) if recipe.score.filter else []
     solver = Solver(
         model("solver"),
+        lambda language: model(recipe.user_name(language)),
         judges,
         planner.toolbox,
         planner.pool,
         planner.search,
         runtime.results(planner),
         recipe.answer,
+        recipe.agent,
     )
 
     async def step(candidate: Candidate) -> Row:
-        row = await solver.solve(candidate)
+        row = await solve(solver, candidate)
         if refusal := job.reviews.refusal(row.id, row.messages):
             raise Rejected(
                 Reason.REVIEWED,

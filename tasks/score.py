@@ -86,7 +86,9 @@ class ScoringStep:
             needs_today(self.toolbox[call.name], call.arguments, candidate.spoken, today)
             for call in candidate.calls
         )
-        if is_needed or (self._prompts(candidate).is_varied and is_dated_anyway(candidate.id)):
+        # A user's own system prompt is added to only where it must be.
+        is_varied = self._prompts(candidate).is_varied and not self.recipe.agent.system_prompt
+        if is_needed or (is_varied and is_dated_anyway(candidate.id)):
             lines = [candidate.system, today_message(today, candidate.id)]
             return candidate.updated(system="\n".join(filter(None, lines)))
         return candidate

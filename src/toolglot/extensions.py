@@ -6,6 +6,8 @@ They are named, not imported, so that recipes and `--help` know them without loa
 from importlib import import_module
 from typing import Any
 
+# In these, the user's later messages answer what the assistant has said.
+DIALOGUE_SHAPES = ("dialogue", "recover", "refuse")
 SHAPE_NAMES = (
     "single",
     "repeated",
@@ -16,6 +18,7 @@ SHAPE_NAMES = (
     "clarify",
     "retrieve",
     "plan",
+    *DIALOGUE_SHAPES,
 )
 EXPORT_NAMES = ("openai", "trl", "sharegpt", "xlam", "itc", "bfcl")
 IMPORT_NAMES = ("sgd", "iob", "top", "toolqa", "appbench", "api-bank", "itc", "bfcl")

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from toolglot.canonical import Json
 from toolglot.tools import Tool
 
 # What a record is addressed by, and what people know it by. The likeliest first.
@@ -62,11 +63,24 @@ def meaning_of(tool: Tool, argument: str) -> str:
     return subject_of(tool, argument) + name if name in GENERIC else name
 
 
+def names_a_record(name: str) -> bool:
+    return last_word(name) in _NAMES_A_RECORD
+
+
+def record_ids(value: Json, name: str = "") -> set[str]:
+    """The values anywhere in a result or in arguments that name a record."""
+    if isinstance(value, dict):
+        return {found for key, item in value.items() for found in record_ids(item, key)}
+    if isinstance(value, list):
+        return {found for item in value for found in record_ids(item, name)}
+    return {str(value)} if value not in (None, "") and names_a_record(name) else set()
+
+
 def naming_arguments(tool: Tool) -> list[str]:
     """The required arguments that name a record, as against those that describe a wish."""
     return [
         name
         for name in tool.parameters.get("required", ())
-        if (f"{{{name}}}" in path_of(tool) or last_word(name) in _NAMES_A_RECORD)
+        if (f"{{{name}}}" in path_of(tool) or names_a_record(name))
         and "enum" not in tool.parameters.get("properties", {}).get(name, {})
     ]

@@ -1,12 +1,13 @@
-"""The HTTP executor's record of a tool: the request behind it, and what its method promises."""
+"""The HTTP executor's record of a tool: the request behind it."""
 
 from typing import ClassVar, Literal
+
+from pydantic import Field
 
 from toolglot.canonical import JsonObject
 from toolglot.records import Record
 
 Effect = Literal["read", "write"]
-IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "PUT", "DELETE"})
 
 
 class Binding(Record):
@@ -50,6 +51,8 @@ class Operation(Record):
     response_schema: JsonObject | None = None
     key_place: KeyPlace | None = None
     secured: bool = False
+    # It changes nothing, whatever its method. Left out otherwise, since stored hashes cover this record.
+    only_reads: bool = Field(default=False, exclude_if=lambda only_reads: not only_reads)
 
     def __str__(self) -> str:
         return f"{self.method.upper()} {self.path}"
@@ -64,13 +67,4 @@ class Operation(Record):
 
     @property
     def effect(self) -> Effect:
-        return "read" if self.method.upper() == "GET" else "write"
-
-    @property
-    def is_idempotent(self) -> bool:
-        return self.method.upper() in IDEMPOTENT
-
-    @property
-    def is_destructive(self) -> bool:
-        """Whether it may change or remove a record that exists."""
-        return self.method.upper() not in ("GET", "POST")
+        return "read" if self.method.upper() == "GET" or self.only_reads else "write"

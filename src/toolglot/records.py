@@ -54,6 +54,8 @@ class Reason(StrEnum):
     WRONG_CALL = "wrong_call"
     UNANSWERED = "unanswered"
     UNFAITHFUL_REPLY = "unfaithful_reply"
+    AGAINST_POLICY = "against_policy"
+    BAD_USER_TURN = "bad_user_turn"
     REVIEWED = "reviewed"
     BAD_SIMULATION = "bad_simulation"
     # snapshot
@@ -90,6 +92,14 @@ class Rejected(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class CallFailed(Rejected):
+    """The API would not do it. `error` is its own refusal, where it gave one that a model can be shown."""
+
+    def __init__(self, detail: str, error: Json) -> None:
+        super().__init__(Reason.CALL_FAILED, detail)
+        self.error = error
 
 
 class NotCached(Rejected):

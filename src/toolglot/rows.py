@@ -10,7 +10,8 @@ from toolglot.records import Record
 
 Verification = Literal["executed", "simulated", "schema", "imported"]
 SplitName = Literal["train", "test"]
-Expectation = Literal["call", "ask", "decline"]
+# To decline is to have no tool for it, and to refuse is to be forbidden. A call that is to fail meets a real error.
+Expectation = Literal["call", "ask", "decline", "refuse", "fail", "chat"]
 # Stored as they come, since an imported dataset may have roles of its own.
 StoredMessage = Annotated[Message, GetPydanticSchema(lambda _, schema_of: schema_of(JsonObject))]
 CRITERIA = ("relevance", "practicality", "fluency", "clarity", "specificity")
@@ -45,6 +46,7 @@ class Turn(Record):
     """What the user says, and what the assistant should do about it."""
 
     text: str
+    goal: str = ""  # in a dialogue: what the user wants. Only the first turn has its text beforehand
     expects: Expectation = "call"
     # The calls that serve it. Where the assistant should decline, their tools are not offered.
     calls: list[Call] = []
@@ -65,6 +67,8 @@ class Candidate(Record):
     fields: dict[str, list[str]] = {}  # by tool: the fields of its results that the answer needs
     region: str | None = None  # whose variety of the language the writer was asked for
     rivals: list[str] = []  # tools that are offered too, and must not be called
+    lookups: list[str] = []  # tools that are offered too, since the assistant may need them on its way
+    persona: str = ""  # in a dialogue: who the user is, and all that they know
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
     language_checked: bool = False
     doubts: list[str] = []
@@ -76,8 +80,12 @@ class Candidate(Record):
 
     @property
     def spoken(self) -> str:
-        """All that the user says."""
-        return "\n".join(turn.text for turn in self.turns)
+        """All that the user says, or is to say."""
+        return "\n".join(turn.text or turn.goal for turn in self.turns)
+
+    @property
+    def is_dialogue(self) -> bool:
+        return bool(self.turns[0].goal)
 
     @property
     def calls(self) -> list[Call]:
@@ -87,7 +95,7 @@ class Candidate(Record):
     def messages(self) -> list[Message]:
         """All but the assistant's."""
         opening = [text_message("system", self.system)] if self.system else []
-        return opening + [text_message("user", turn.text) for turn in self.turns]
+        return opening + [text_message("user", turn.text) for turn in self.turns if turn.text]
 
     @property
     def evidence(self) -> JsonObject:

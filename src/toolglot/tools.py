@@ -75,6 +75,10 @@ class Tool(Record):
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
 
+    def is_named(self, entry: str) -> bool:
+        """Whether a recipe's entry is this tool's name or its operation's."""
+        return entry.strip() == self.name or bool(self.operation and self.operation.is_named(entry))
+
     def in_brief(self, given: Collection[str]) -> JsonObject:
         """Its function, without the prose of the options that are not given. On a real API that is most of it."""
         described = {*given, *self.parameters.get("required", ())}
@@ -118,6 +122,13 @@ def _parsed(url: str) -> httpx.URL:
         return httpx.URL(url)
     except (httpx.InvalidURL, ValueError):
         return httpx.URL()
+
+
+class Question(Record):
+    """One that a real user asked."""
+
+    text: str
+    language: str | None = None
 
 
 class Sample(Record):

@@ -16,6 +16,8 @@ from toolglot.apis.http.web import Web
 from toolglot.operations import Binding, Operation
 from toolglot.recipes.apis import Http, Source
 from toolglot.secrets import Secrets
+from toolglot.storage.cache import Cache
+from toolglot.storage.database import open_database
 from toolglot.tools import Tool
 
 DROP = object()
@@ -92,14 +94,21 @@ async def loopback_only(host):
 
 
 @asynccontextmanager
-async def clients(*sources, http=None, sandbox_port=None, resolver=loopback_only):
+async def clients(*sources, http=None, cache=None, sandbox_port=None, resolver=loopback_only):
     async def port():
         return sandbox_port
 
     secrets = Secrets()
     web = Web(http or Http(host_requests_per_second=1e6), list(sources), secrets, port, resolver)
     try:
-        yield web, Executors(list(sources), http=HttpExecutor(web, list(sources), secrets, "mask key"))
+        yield (
+            web,
+            Executors(
+                list(sources),
+                cache or Cache(open_database("sqlite://")),
+                http=HttpExecutor(web, list(sources), secrets, "mask key"),
+            ),
+        )
     finally:
         await web.aclose()
 

@@ -6,7 +6,7 @@ from handmade import call, row, snapshot, tool
 from toolglot.conversation import Call, call_message, result_message, text_message
 from toolglot.errors import ToolglotError
 from toolglot.evaluation.evaluating import Evaluation
-from toolglot.models.clients import standalone_model
+from toolglot.models.clients import standalone_models
 from toolglot.operations import Binding, Operation
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
@@ -57,9 +57,9 @@ def test_a_model_that_never_calls_gets_a_score_and_a_hint_but_still_cannot_build
     found = trip.score_model(role).summary()
     assert (found["overall"]["success"], found["errors"]) == (0, {"absent_call": 3})
     assert "tool parser" in found["warnings"][0]
-    building = standalone_model("solver", role, trip.workspace, "run", "answer")
-    with building as (model, loop, _), pytest.raises(ToolglotError, match="a tool call was due"):
-        loop.run(model.backend.prove("answer"))
+    building = standalone_models({"solver": role}, trip.workspace, "run", "answer")
+    with building as (built, loop, _), pytest.raises(ToolglotError, match="a tool call was due"):
+        loop.run(built.get("solver", "answer").backend.prove("answer"))
 
 
 def test_new_weights_under_an_old_name_are_asked_again_with_fresh(trip, models):

@@ -10,15 +10,20 @@ from toolglot.apis.http.web import Web
 from toolglot.child_server import ChildServer
 from toolglot.recipes.recipe import Recipe
 from toolglot.secrets import Secrets
+from toolglot.storage.cache import Cache
+from toolglot.storage.workspace import Workspace
 
 
 class Apis:
-    def __init__(self, recipe: Recipe, secrets: Secrets, mask_key: str, processes: int = 1) -> None:
+    def __init__(
+        self, recipe: Recipe, secrets: Secrets, workspace: Workspace, cache: Cache, processes: int = 1
+    ) -> None:
         sources = recipe.sources
         self.web = Web(
             recipe.http, sources, secrets, lambda: asyncio.shield(self._sandbox_port), processes=processes
         )
-        self.executors = Executors(sources, http=HttpExecutor(self.web, sources, secrets, mask_key))
+        http = HttpExecutor(self.web, sources, secrets, workspace.mask_key())
+        self.executors = Executors(sources, cache, workspace.root / "locks", http=http)
         self._sandbox: ChildServer | None = None
 
     @cached_property

@@ -1,74 +1,33 @@
-"""Running a tool, whatever its kind. A write runs only where its source allows it."""
+"""Running a tool, whatever its kind. A write runs only where its source allows it, and safely."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Sequence
+from pathlib import Path
 
-from toolglot.canonical import Json, JsonObject
-from toolglot.errors import ToolglotError
-from toolglot.paging import with_paging
-from toolglot.recipes.apis import Source
+from toolglot.apis.outcomes import CallOutcome, Executor, Write
+from toolglot.apis.resettable import ResettableServer
+from toolglot.apis.write_once import write_once
+from toolglot.canonical import JsonObject, digest
+from toolglot.recipes.apis import SANDBOX, Source
+from toolglot.storage.cache import Cache
 from toolglot.tools import Tool, Verdict
 
 
-@dataclass(frozen=True)
-class CallOutcome:
-    verdict: Verdict
-    evidence: str
-    status: int | None = None  # None where no response came
-    result: Json = None  # only where alive or empty
-    is_empty: bool = False  # "nothing found" is an answer, but no proof that the tool works
-    paging: JsonObject = field(
-        default_factory=dict
-    )  # what the response says of further pages, outside its body
-    temporary: bool = False
-    seconds: float = 0
-    faked: frozenset[str] = frozenset()  # the text of each value in the result that a mask has changed
-
-    @property
-    def is_alive(self) -> bool:
-        return self.verdict is Verdict.ALIVE
-
-    @property
-    def is_answer(self) -> bool:
-        return self.is_alive or self.is_empty
-
-    @property
-    def shown(self) -> Json:
-        """The result as a model gets it."""
-        return with_paging(self.result, self.paging)
-
-
-class Executor(Protocol):
-    """Runs the tools of one kind."""
-
-    def why_not_called(self, tool: Tool) -> str | None: ...
-
-    async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:
-        """A failure is an outcome too. Only trouble with a credential raises."""
-
-    def key_of(self, tool: Tool, arguments: JsonObject) -> Json:
-        """All of a call that determines its result."""
-
-    def setting_of(self, tool: Tool) -> str:
-        """Names all else that affects a result."""
-
-    def may_share(self, producer: Tool, consumer: Tool) -> bool:
-        """Whether one tool's results may be sent to another. What may be confidential stays in its source."""
-
-    def signs(self, tool: Tool) -> bool:
-        """Whether this tool's calls carry a credential."""
-
-    async def check_credentials(self) -> None:
-        """Raises if the calls so far, taken together, show that a source's credential is refused."""
-
-
 class Executors:
-    def __init__(self, sources: list[Source], **by_name: Executor) -> None:
-        self._allowed, self._by_name = {source.name: source.allow for source in sources}, by_name
+    def __init__(
+        self, sources: list[Source], cache: Cache, locks: Path | None = None, **by_name: Executor
+    ) -> None:
+        """Processes that share the folder `locks` take turns at a server that can be reset."""
+        self._sources = {source.name: source for source in sources}
+        self._cache, self._locks, self._by_name = cache, locks, by_name
+        self._servers: dict[str, ResettableServer] = {}
 
     def of(self, tool: Tool) -> Executor:
         """The tool must have one."""
         return self._by_name[tool.executor or ""]
+
+    def _source_of(self, tool: Tool) -> Source:
+        source = self._sources.get(tool.source) or Source(location="unknown")
+        return source.for_server(str(tool.server))
 
     def may_call(self, tool: Tool) -> bool:
         return self.why_not_called(tool) is None
@@ -78,13 +37,43 @@ class Executors:
             return "the source says what this tool takes, but not how to call it; give a spec of its API"
         if reason := self.of(tool).why_not_called(tool):
             return reason
-        if tool.effect == "read" or any(allows(entry, tool) for entry in self._allowed.get(tool.source, ())):
+        if tool.effect == "read" or any(map(tool.is_named, self._source_of(tool).allow)):
             return None
-        return f'only GET is sent unless allowed; add "{tool.operation}" to its source\'s allow list'
+        return (
+            f'only GET is sent unless allowed; add "{tool.operation}" to its source\'s allow list, '
+            "or to its reads if it changes nothing"
+        )
 
-    async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:
+    def is_resettable(self, tool: Tool) -> bool:
+        return self.may_call(tool) and bool(self._source_of(tool).reset)
+
+    def state_of(self, tool: Tool) -> Tool | None:
+        """The read that shows all that writes can change at this tool's server."""
+        entry = self._source_of(tool).state
+        return self.of(tool).control(tool, entry) if entry and self.is_resettable(tool) else None
+
+    def _server(self, tool: Tool) -> ResettableServer:
+        source = self._source_of(tool)
+        if (name := digest(tool.executor, source.reset, str(tool.server))) not in self._servers:
+            # Each process has a sandbox of its own.
+            lock = self._locks / f".server-{name}" if self._locks and source.location != SANDBOX else None
+            reset = self.of(tool).control(tool, source.reset or "")
+            self._servers[name] = ResettableServer(self.of(tool), reset, lock)
+        return self._servers[name]
+
+    async def start_clean(self, tool: Tool) -> None:
+        """Before a result is recorded: someone else may have used the server since the last run."""
+        if self.is_resettable(tool):
+            await self._server(tool).reset_once()
+
+    async def call(self, tool: Tool, arguments: JsonObject, earlier: Sequence[Write] = ()) -> CallOutcome:
+        """`earlier` holds the row's own writes at this tool's server."""
         if reason := self.why_not_called(tool):
             return CallOutcome(Verdict.NOT_PROBED, reason)
+        if self.is_resettable(tool):
+            return await self._server(tool).call(tool, arguments, earlier)
+        if tool.effect == "write":
+            return await write_once(self.of(tool), self._cache, tool, arguments)
         return await self.of(tool).call(tool, arguments)
 
     async def check_credentials(self) -> None:
@@ -92,10 +81,6 @@ class Executors:
             await executor.check_credentials()
 
 
-def allows(entry: str, tool: Tool) -> bool:
-    """Whether an entry of `allow` is this tool's name or its operation's."""
-    return entry.strip() == tool.name or bool(tool.operation and tool.operation.is_named(entry))
-
-
-def refused_credential(source: str, evidence: str) -> ToolglotError:
-    return ToolglotError(f"the credential of the source '{source}' was refused ({evidence})")
+def writes_before(tool: Tool, writes: Sequence[Write]) -> list[Write]:
+    """Those that can affect this tool's result."""
+    return [write for write in writes if (write.tool.source, write.tool.server) == (tool.source, tool.server)]

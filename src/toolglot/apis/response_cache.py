@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
-from toolglot.apis.executors import CallOutcome, Executors, refused_credential
+from toolglot.apis.executors import Executors, writes_before
+from toolglot.apis.outcomes import CallOutcome, Write, refused_credential
 from toolglot.canonical import Json, JsonObject, digest
-from toolglot.records import NotCached, Reason, Rejected
+from toolglot.records import CallFailed, NotCached, Reason, Rejected
 from toolglot.storage.cache import Cache
 from toolglot.tools import Probe, Tool, Verdict
 
@@ -16,46 +18,53 @@ _BROKEN_ROUTES = 3
 
 class ResponseCache:
     def __init__(self, executors: Executors, cache: Cache, epoch: int, *, dry_run: bool = False) -> None:
-        self._executors, self._cache, self._epoch, self._dry_run = executors, cache, epoch, dry_run
+        self.executors, self._cache, self._epoch, self._dry_run = executors, cache, epoch, dry_run
         self._calling: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         # Why a host, a tool or one call is left alone for the rest of the run.
         self._unavailable: dict[tuple[str, str], str] = {}
         self._broken_routes: defaultdict[str, set[str]] = defaultdict(set)
 
-    async def result(self, tool: Tool, probe: Probe, arguments: JsonObject) -> Json:
-        """Raises Rejected: CALL_FAILED is final, while API_UNAVAILABLE holds for this run only."""
-        executor = self._executors.of(tool)
+    async def result(
+        self, tool: Tool, probe: Probe, arguments: JsonObject, writes: Sequence[Write] = ()
+    ) -> Json:
+        """After the row's own `writes`. Raises Rejected: CALL_FAILED is final, API_UNAVAILABLE only for this run."""
+        executor, earlier = self.executors.of(tool), writes_before(tool, writes)
         setting, call = executor.setting_of(tool), executor.key_of(tool, arguments)
-        key = digest("api", setting, call, probe.recording, self._epoch)
+        world = [[executor.key_of(write.tool, write.arguments), write.result] for write in earlier]
+        key = digest("api", setting, call, probe.recording, self._epoch, *world)
         if (entry := await self._cache.fetch(key)) is not None:
             return _result_in(entry)
         if self._dry_run:
             raise NotCached
         async with self._calling.setdefault(key, asyncio.Lock()):
             if (entry := self._cache.get(key)) is None:
-                outcome = await self._settle(tool, probe, arguments, key)
-                entry = {"result": outcome.shown} if outcome.is_answer else {"failure": outcome.evidence}
+                outcome = await self._settle(tool, probe, arguments, earlier, key)
+                failure = {"failure": outcome.evidence, "error": outcome.error}
+                entry = {"result": outcome.shown} if outcome.is_answer else failure
                 entry = self._cache.put(key, entry, source=tool.source)
         return _result_in(entry)
 
-    async def _settle(self, tool: Tool, probe: Probe, arguments: JsonObject, key: str) -> CallOutcome:
+    async def _settle(
+        self, tool: Tool, probe: Probe, arguments: JsonObject, earlier: list[Write], key: str
+    ) -> CallOutcome:
         """An outcome that the arguments alone account for."""
         host = tool.server.netloc.decode()
         for scope in (("host", host), ("tool", tool.name), ("call", key)):
             if scope in self._unavailable:
                 raise Rejected(Reason.API_UNAVAILABLE, self._unavailable[scope])
-        outcome = await self._executors.call(tool, arguments)
+        await self.executors.start_clean(tool)
+        outcome = await self.executors.call(tool, arguments, earlier)
         if outcome.is_alive:
             self._broken_routes[host].clear()
         if _is_final(outcome):
             return outcome
-        may_repeat = tool.operation and tool.operation.is_idempotent
-        if not (probe.samples and may_repeat and self._executors.may_call(tool)):
-            await self._executors.check_credentials()
+        may_repeat = tool.effect == "read" or self.executors.is_resettable(tool)
+        if not (probe.samples and may_repeat and self.executors.may_call(tool)):
+            await self.executors.check_credentials()
             raise self._leave_alone(("call", key), outcome)
 
-        control = await self._executors.call(tool, probe.samples[0].arguments)
-        if control.verdict is Verdict.NEEDS_KEY and self._executors.of(tool).signs(tool):
+        control = await self.executors.call(tool, probe.samples[0].arguments)
+        if control.verdict is Verdict.NEEDS_KEY and self.executors.of(tool).signs(tool):
             raise refused_credential(tool.source, f"{tool.name}: {control.evidence}")
         if not _is_final(control):
             self._broken_routes[host].add(tool.name)
@@ -65,7 +74,7 @@ class ResponseCache:
         self._broken_routes[host].clear()
         # An outage may have ended just before the control call.
         if outcome.temporary:
-            outcome = await self._executors.call(tool, arguments)
+            outcome = await self.executors.call(tool, arguments, earlier)
         if outcome.temporary and outcome.verdict is Verdict.BLOCKED:
             raise self._leave_alone(("call", key), outcome)  # a rate limit says nothing of the arguments
         return outcome
@@ -81,5 +90,5 @@ def _is_final(outcome: CallOutcome) -> bool:
 
 def _result_in(entry: JsonObject) -> Json:
     if "failure" in entry:
-        raise Rejected(Reason.CALL_FAILED, entry["failure"])
+        raise CallFailed(entry["failure"], entry.get("error"))
     return entry["result"]

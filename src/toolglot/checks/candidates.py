@@ -23,6 +23,7 @@ def check_candidate(candidate: Candidate, toolbox: Toolbox, today: date, *, lite
     verdicts = [
         check_text(turn.text, "user's later turn" if number else "query", language, values)
         for number, turn in enumerate(candidate.turns)
+        if turn.text
     ]
     if candidate.thought:
         about = [
@@ -32,7 +33,9 @@ def check_candidate(candidate: Candidate, toolbox: Toolbox, today: date, *, lite
         verdicts.append(check_text(candidate.thought, "thought", language, about, context=candidate.spoken))
     doubts = [doubt for verdict in verdicts for doubt in verdict.doubts]
     for call in candidate.calls:
-        check_names(candidate.spoken, toolbox[call.name], call.arguments)
+        check_names("\n".join(turn.text for turn in candidate.turns), toolbox[call.name], call.arguments)
+    # What a dialogue's user gives shows only when it has been played.
+    for call in () if candidate.is_dialogue else candidate.calls:
         doubts += argument_doubts(
             toolbox[call.name], call.arguments, candidate.spoken, language, today.year, literal=literal
         )

@@ -26,6 +26,8 @@ class Conversation:
     region: str | None = None
     expects: tuple[Expectation, ...] = ()  # for each of the user's turns, where that is known
     is_simulated: bool = False  # whether a model wrote its results
+    is_forbidden: bool = False  # whether the request is meant to be one that the system message forbids
+    need_a_yes: tuple[str, ...] = ()  # the tools that the user must agree to first
 
 
 def check_conversation(conversation: Conversation, *, from_user: bool = True) -> list[str]:

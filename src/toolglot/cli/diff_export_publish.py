@@ -27,6 +27,15 @@ def export(
     verification: Annotated[
         list[str] | None, typer.Option(help="Keep only rows verified like this. May be repeated.")
     ] = None,
+    per_turn: Annotated[
+        bool, typer.Option("--per-turn", help="Write an example for each of the assistant's turns.")
+    ] = False,
+    sequential_calls: Annotated[
+        bool,
+        typer.Option(
+            "--sequential-calls", help="Make parallel calls one at a time, for gpt-oss and Llama 3."
+        ),
+    ] = False,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
 ) -> None:
@@ -40,12 +49,15 @@ def export(
         language=language,
         shape=shape,
         verification=verification,
+        per_turn=per_turn,
+        sequential_calls=sequential_calls,
         workspace=workspace,
     )
     if as_json:
         print_json(outcome.summary())
         return
-    say(f"Wrote {outcome.splits.total()} rows as {format_name}.")
+    cut = f", in {outcome.examples} examples" if outcome.examples != outcome.splits.total() else ""
+    say(f"Wrote {outcome.splits.total()} rows as {format_name}{cut}.")
     print_table(["file", "lines"], [(out / name, lines) for name, lines in sorted(outcome.files.items())])
     if outcome.filtered:
         say(f"Filtered out {outcome.filtered} rows.")

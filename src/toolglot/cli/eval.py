@@ -41,8 +41,17 @@ def eval_(
     ] = False,
     live: Annotated[
         Path | None,
-        typer.Option(metavar="RECIPE", help="Also make the GET calls, with this recipe's credentials."),
+        typer.Option(
+            metavar="RECIPE",
+            help="Also make the calls, with this recipe's credentials. Writes need its reset.",
+        ),
     ] = None,
+    trials: Annotated[
+        int,
+        typer.Option(
+            min=1, metavar="K", help="With --live, play each row that writes this often, for pass^k."
+        ),
+    ] = 1,
     metric: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Show this metric for each group of rows.")
     ] = None,
@@ -79,7 +88,11 @@ def _show(scores: "Scores", metrics: list[str]) -> None:
     print_table(
         ["metric", "% (95% interval)", "count"],
         [
-            (metric, _percent(rate), f"{rate.numerator:.7g} of {rate.denominator:.0f}")
+            (
+                f"pass_k (pass^{scores.trials})" if metric == "pass_k" else metric,
+                _percent(rate),
+                f"{rate.numerator:.7g} of {rate.denominator:.0f}",
+            )
             for metric, rate in overall.metrics.items()
         ],
     )

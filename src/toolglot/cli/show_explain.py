@@ -102,7 +102,10 @@ def _print_plan(found: "Explanation") -> None:
         _print(name, plan.get(name))
     for turn in found.candidate.turns if found.candidate else ():
         calls = "; ".join(_call_text(call.model_dump()) for call in turn.calls)
-        _print("turn", f"{turn.text}\nthe assistant should {turn.expects}: {calls or turn.missing}")
+        _print(
+            "turn",
+            f"{turn.text or turn.goal}\nthe assistant should {turn.expects}: {calls or turn.missing or 'no call'}",
+        )
 
 
 def _print_conversation(row: JsonObject, longest: int | None = None) -> None:

@@ -40,7 +40,7 @@ def tools(
     from toolglot.runs.warnings import idle_masks, idle_settings
 
     recipe = recipe_for(sources, base_url)
-    found, rejects, probes = list_tools(recipe, probe=probe)
+    found, rejects, probes = list_tools(recipe, probe=probe, workspace=workspace)
     listed = [
         {
             **tool.model_dump(

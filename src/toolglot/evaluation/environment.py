@@ -1,10 +1,12 @@
 """The environment in which a model is tested: the row's user speaks, and the snapshot answers the calls."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.conversation import Call, call_id, calls_in, result_message
+from toolglot.evaluation.execution import Recorded
 from toolglot.evaluation.search import Searcher
 from toolglot.importers.files import decode, unreadable
 from toolglot.importers.table import FORMATS
@@ -18,7 +20,7 @@ from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.rollout import Rollout, play
 from toolglot.tools import SEARCH
 
-_SPARE_SEARCHES = 4
+_SPARE_ASKS = 4  # for searches and look-ups
 _NOT_RECORDED = {"error": "This call has no result."}
 
 
@@ -30,14 +32,19 @@ class _Turn:
     gold_turn: int | None = None
 
 
-async def predict(model: Model, searcher: Searcher, gold: Gold, *, gold_history: bool) -> Prediction:
-    await play(testing := _Testing(model, searcher, gold, _turns(gold, gold_history)))
+async def predict(
+    model: Model, searcher: Searcher, recorded: Recorded, gold: Gold, *, gold_history: bool
+) -> Prediction:
+    await play(testing := _Testing(model, searcher, recorded, gold, _turns(gold, gold_history)))
     return Prediction(testing.made, testing.replies, error=testing.error)
 
 
 def _turns(gold: Gold, gold_history: bool) -> list[_Turn]:
     calling = [at for at, message in enumerate(gold.messages) if calls_in(message)]
     users = [at for at, message in enumerate(gold.messages) if message["role"] == "user"]
+    if gold.is_dialogue:
+        asks = Counter(gold.turns.values())
+        return [_Turn(at + 1, asks[number] + _SPARE_ASKS, True, number) for number, at in enumerate(users)]
     format = FORMATS.get(gold.source)
     # What a user says after a call answers the gold turns, so the model's own cannot lead up to it.
     if calling and (gold_history or users[-1] > calling[0] or (format and format.needs_gold_history)):
@@ -45,14 +52,16 @@ def _turns(gold: Gold, gold_history: bool) -> list[_Turn]:
         return sorted([*turns, *(_Turn(at, 0) for at in gold.replies)], key=lambda turn: turn.start)
     # In a built row, the earlier turns lack a value, so any call there is needless.
     lacking = [_Turn(at + 1, 1) for at in users[:-1] if gold.verification != "imported"]
-    return [*lacking, _Turn(users[-1] + 1, len(gold.calls) + _SPARE_SEARCHES, is_free=True)]
+    return [*lacking, _Turn(users[-1] + 1, len(gold.calls) + _SPARE_ASKS, is_free=True)]
 
 
 class _Testing:
     """A wrong call is noted, and gets the result of the closest gold call of its tool."""
 
-    def __init__(self, model: Model, searcher: Searcher, gold: Gold, turns: list[_Turn]) -> None:
-        self.searcher, self.gold, self.turns = searcher, gold, turns
+    def __init__(
+        self, model: Model, searcher: Searcher, recorded: Recorded, gold: Gold, turns: list[_Turn]
+    ) -> None:
+        self.searcher, self.recorded, self.gold, self.turns = searcher, recorded, gold, turns
         self.rollout = Rollout(model, prompts_for(model.role).opening, gold.source)
         self.tools: dict[str, JsonObject] = {}
         self._offer(gold.offered.values())
@@ -64,7 +73,7 @@ class _Testing:
     def _offer(self, functions: Iterable[JsonObject]) -> None:
         self.tools |= {function["name"]: {"type": "function", "function": function} for function in functions}
 
-    def start_turn(self) -> bool:
+    async def start_turn(self) -> bool:
         if not self.turns:
             return False
         self.turn = self.turns.pop(0)
@@ -76,8 +85,8 @@ class _Testing:
         return True
 
     def may_call(self) -> bool:
-        """Until the model has made as many calls as the row has."""
-        return self.asks_left > 0 and self.calls_left > 0
+        """Until the model has made as many calls as the row has, or in a dialogue until it speaks."""
+        return self.asks_left > 0 and (self.calls_left > 0 or self.gold.is_dialogue)
 
     async def accept(self, calls: list[ToolCall]) -> list[Call]:
         made = [
@@ -98,6 +107,9 @@ class _Testing:
         self.waiting = [call for call in self.waiting if all(call is not pair.gold for pair in pairs)]
         results: dict[int, Json] = {pair.position: self.gold.results.get(pair.gold.id) for pair in pairs}
         for position, call in enumerate(calls):
+            if position not in results and self.gold.is_free_look(made[position]):
+                self.calls_left += 1
+                results[position] = self.recorded.result(self.gold, made[position]) or _NOT_RECORDED
             if call.is_search and SEARCH in self.tools:
                 self._offer(found := await self.searcher.find(call.arguments, self.gold))
                 results[position] = {"tools": found}
@@ -108,7 +120,9 @@ class _Testing:
     async def hear(self, text: str) -> None:
         if call_markup(text, self.tools):
             raise unreadable(f"it wrote a call as text: {text[:200]}")
-        self.replies += [text] if self.turn.is_free else []
+        # Replies are compared with those that follow results.
+        has_results = self.turn.gold_turn in (None, *self.gold.turns.values())
+        self.replies += [text] if self.turn.is_free and has_results else []
 
     async def reply(self) -> None:
         if self.gold.replies and (self.turn.is_free or not self.turn.asks):

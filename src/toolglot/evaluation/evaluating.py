@@ -4,16 +4,18 @@ import asyncio
 import heapq
 import logging
 import secrets
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, closing, contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from toolglot.apis.clients import Apis
+from toolglot.apis.executors import Executors
 from toolglot.canonical import JsonObject, digest, stable_number, to_json, well_formed
 from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.errors import UsageError, join_names
+from toolglot.evaluation.end_state import LiveTrials
 from toolglot.evaluation.environment import predict
 from toolglot.evaluation.execution import Live, Recorded
 from toolglot.evaluation.page import comparison_page
@@ -25,7 +27,7 @@ from toolglot.importers.definitions import typed
 from toolglot.importers.table import FORMATS
 from toolglot.metrics.gold import GOLD_COLUMNS, Gold, Prediction, ToolIndex, gold_rows
 from toolglot.metrics.table import score_row
-from toolglot.models.clients import role_from, standalone_model
+from toolglot.models.clients import Models, role_from, standalone_models
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.openai_client import key_of
 from toolglot.recipes.loading import load_recipe
@@ -57,6 +59,7 @@ def evaluate(
     sample: int | None = None,
     gold_history: bool = False,
     live: str | Path | None = None,
+    trials: int = 1,
     html: str | Path | None = None,
     workspace: str | Path | None = None,
 ) -> Scores:
@@ -64,10 +67,12 @@ def evaluate(
     role = role_from(model, base_url, api_key_env, concurrency, settings)
     if predictions and (fresh or gold_history):
         raise UsageError("--fresh and --gold-history go with --model")
+    if trials != 1 and not (trials > 1 and live and role):
+        raise UsageError("--trials takes a number from 1 up, and goes with --model and --live")
     evaluation = Evaluation(Workspace.at(workspace), load_snapshot(snapshot, workspace), split, sample)
     recipe = load_recipe(Path(live)) if live else None
     if role and not predictions:
-        scores = evaluation.score_model(role, recipe, gold_history=gold_history, fresh=fresh)
+        scores = evaluation.score_model(role, recipe, gold_history=gold_history, fresh=fresh, trials=trials)
     elif predictions and not role:
         scores = evaluation.score_file(Path(predictions), recipe)
     else:
@@ -123,14 +128,61 @@ class Evaluation:
         return self._score(well_formed(str(file)), file, live, requests=0, warnings=[])
 
     def score_model(
-        self, role: Role, live: Recipe | None = None, *, gold_history: bool = False, fresh: bool = False
+        self,
+        role: Role,
+        live: Recipe | None = None,
+        *,
+        gold_history: bool = False,
+        fresh: bool = False,
+        trials: int = 1,
     ) -> Scores:
         self.snapshot.files(self.split)
         key_of("solver", role)
         name = _name_of(role, gold_history)
         file = self._folder / f"{digest(name)}.jsonl"
         requests, calls = self._predict(role, file, gold_history, fresh)
-        return self._score(name, file, live, requests, list(self._model_warnings(role, requests, calls)))
+        warnings = list(self._model_warnings(role, requests, calls))
+        passes, more = self._play_live(role, live, trials) if live else ({}, 0)
+        if trials > 1 and not passes:
+            warnings.append("no row was played live: none has a write at a source with a reset")
+        return self._score(name, file, live, requests + more, warnings, passes)
+
+    @asynccontextmanager
+    async def _executors(self, live: Recipe) -> AsyncIterator[Executors]:
+        """The recipe gives the credentials, and the limits on what may be called."""
+        with database_of(self.workspace) as database, closing(Cache(database)) as cache:
+            async with aclosing(Apis(live, Secrets(), self.workspace, cache)) as apis:
+                yield apis.executors
+
+    def _play_live(self, role: Role, live: Recipe, trials: int) -> tuple[dict[str, list[bool]], int]:
+        """For each row that can be scored by its end state, whether each trial passed. Also the requests sent."""
+        user = live.user or live.writer
+        others = {} if user.is_embedded else {"user": user}
+        passes: dict[str, list[bool]] = {}
+        run = f"eval-{secrets.token_hex(8)}"
+
+        async def work(playing: LiveTrials, waiting: Iterator[tuple[Gold, int]]) -> None:
+            for gold, trial in waiting:
+                passes.setdefault(gold.id, []).append(await playing.passes(gold, trial))
+
+        async def play_all(models: Models) -> None:
+            async with self._executors(live) as executors:
+                speaker = models.get("user", "eval") if others else None
+                playing = LiveTrials(
+                    models.get("solver", "eval"), speaker, executors, live.answer.max_result_chars
+                )
+                waiting = (
+                    (gold, trial) for gold in self._rows() if playing.suits(gold) for trial in range(trials)
+                )
+                await all_finished(work(playing, waiting) for _ in range(role.concurrency))
+
+        with standalone_models({"solver": role, **others}, self.workspace, run, "eval") as (
+            models,
+            loop,
+            ledger,
+        ):
+            loop.run(play_all(models))
+            return passes, total(ledger.spending()).requests
 
     def _model_warnings(self, role: Role, requests: int, calls: int) -> Iterator[str]:
         if roles := [part for part, model in self.snapshot.manifest.models.items() if model == role.model_id]:
@@ -150,18 +202,21 @@ class Evaluation:
         counts = self.snapshot.manifest.counts["split"]
         expected = len(self._only) if self._only else counts.get(self.split, self.snapshot.manifest.rows)
         rows, run, done, calls = self._rows(), f"eval-{secrets.token_hex(8)}", 0, 0
-        solver = standalone_model("solver", role, self.workspace, run, "eval", fresh=fresh)
+        recorded = Recorded(self.snapshot)
+        solver = standalone_models({"solver": role}, self.workspace, run, "eval", fresh=fresh)
         with (
             self._searcher() as searcher,
             atomically(file) as draft,
             draft.open("w", encoding="utf-8") as out,
-            solver as (model, loop, ledger),
+            solver as (models, loop, ledger),
         ):
 
             async def work() -> None:
                 nonlocal done, calls
                 for gold in rows:
-                    prediction = await predict(model, searcher, gold, gold_history=gold_history)
+                    prediction = await predict(
+                        models.get("solver", "eval"), searcher, recorded, gold, gold_history=gold_history
+                    )
                     out.write(to_json(as_record(gold.id, prediction)) + "\n")
                     done, calls = done + 1, calls + len(prediction.calls)
                     _progress.info("", extra={"progress": {"eval": (done, expected)}})
@@ -170,12 +225,18 @@ class Evaluation:
             return total(ledger.spending()).requests, calls
 
     def _score(
-        self, name: str, file: Path, live: Recipe | None, requests: int, warnings: list[str]
+        self,
+        name: str,
+        file: Path,
+        live: Recipe | None,
+        requests: int,
+        warnings: list[str],
+        passes: Mapping[str, list[bool]] = {},
     ) -> Scores:
         self.snapshot.files(self.split)
         predictions = read_predictions(file)
         with self._searcher() as searcher, BackgroundLoop() as loop:
-            tally, first_error = loop.run(self._tally(predictions.by_id, searcher, live))
+            tally, first_error = loop.run(self._tally(predictions.by_id, searcher, live, passes))
         elsewhere = {row["id"] for row in self.snapshot.rows(columns=["id"])} if predictions.by_id else set()
         unknown, groups = [row for row in predictions.by_id if row not in elsewhere], tally.groups()
         scores = Scores(
@@ -184,6 +245,7 @@ class Evaluation:
             model=name,
             predictions=well_formed(str(file)),
             model_requests=requests,
+            trials=max(map(len, passes.values()), default=1),
             groups=groups,
             unknown_ids=unknown,
             warnings=[*warnings, *_warnings(predictions, unknown, groups[0], first_error)],
@@ -192,16 +254,18 @@ class Evaluation:
         return scores
 
     async def _tally(
-        self, predictions: dict[str, Prediction], searcher: Searcher, live: Recipe | None
+        self,
+        predictions: dict[str, Prediction],
+        searcher: Searcher,
+        live: Recipe | None,
+        passes: Mapping[str, list[bool]],
     ) -> tuple[Tally, str]:
         """Takes out each prediction that it uses. Also returns the first that is unreadable."""
         tally, first_error, recorded = Tally(), "", Recorded(self.snapshot)
         without = () if any(prediction.replies for prediction in predictions.values()) else ("rouge_l",)
         async with AsyncExitStack() as stack:
-            if live:  # the recipe gives the credentials, and the limits on what may be called
-                apis = Apis(live, Secrets(), self.workspace.mask_key())
-                stack.push_async_callback(apis.aclose)
-                calls = Live(self.snapshot, apis.executors)
+            if live:
+                calls = Live(self.snapshot, await stack.enter_async_context(self._executors(live)))
             for gold in self._rows():
                 # An import puts the split before an id that another split has too.
                 own = gold.id if gold.id in predictions else gold.id.removeprefix(f"{self.split}:")
@@ -212,6 +276,8 @@ class Evaluation:
                     ratios["execution"] = recorded.reproduced(row)
                 if live:
                     ratios["live_execution"] = await calls.reproduced(row)
+                if trials := passes.get(gold.id):
+                    ratios |= {"end_state": (sum(trials), len(trials)), "pass_k": (all(trials), 1)}
                 tally.add(gold, ratios, row.errors)
                 if prediction and prediction.error and not first_error:
                     first_error = f"{own}: {prediction.error:.200}"

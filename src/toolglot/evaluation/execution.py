@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 import pyarrow as pa
@@ -9,9 +10,9 @@ import pyarrow.parquet as pq
 
 from toolglot.apis.executors import Executors
 from toolglot.arguments import comparable, fault_in, without_unset
-from toolglot.canonical import JsonObject, canonical_json, digest
+from toolglot.canonical import Json, JsonObject, canonical_json, digest
 from toolglot.metrics.comparison import Comparison, Pair, Ratio
-from toolglot.metrics.gold import Gold
+from toolglot.metrics.gold import Gold, Predicted
 from toolglot.snapshots.manifest import RESPONSES
 from toolglot.snapshots.snapshot import Snapshot
 from toolglot.tools import Tool
@@ -34,6 +35,24 @@ class Recorded:
     def reproduced(self, row: Comparison) -> Ratio:
         return sum(self._reproduces(row.gold, pair) for pair in row.pairs), len(row.wanted)
 
+    def result(self, gold: Gold, read: Predicted) -> Json:
+        """What this read gave in the row, or else in any other. None where it was never made."""
+        if (tool := self._reads.get(read.name)) is None:
+            return None
+        key = _key(tool, read.arguments)
+        own = (call for call in gold.calls if call.name == tool.name and _key(tool, call.arguments) == key)
+        return next((gold.results.get(call.id) for call in own), None) or json.loads(
+            self._results.get(key, "null")
+        )
+
+    @cached_property
+    def _results(self) -> dict[str, str]:
+        return {
+            _key(self._reads[tool], json.loads(arguments)): result
+            for tool, arguments, result in self._responses()
+            if tool in self._reads
+        }
+
     def _reproduces(self, gold: Gold, pair: Pair) -> bool:
         if not pair.wrong:
             return True
@@ -49,12 +68,16 @@ class Recorded:
     def _calls(self) -> defaultdict[tuple[str, int], list[str]]:
         """The arguments that gave each result of each tool. They stay text, since most are never needed."""
         calls: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+        for tool, arguments, result in self._responses():
+            calls[tool, hash(canonical_json(json.loads(result)))].append(arguments)
+        return calls
+
+    def _responses(self) -> Iterator[tuple[str, str, str]]:
         with pq.ParquetFile(self._snapshot.path / RESPONSES) as file:
             for batch in file.iter_batches(500, columns=["tool", "arguments", "result"], use_threads=False):
-                columns = (column.cast(pa.string()).to_pylist() for column in batch.columns)
-                for tool, arguments, result in zip(*columns, strict=True):
-                    calls[tool, hash(canonical_json(json.loads(result)))].append(arguments)
-        return calls
+                yield from zip(
+                    *(column.cast(pa.string()).to_pylist() for column in batch.columns), strict=True
+                )
 
 
 def _key(tool: Tool, arguments: JsonObject) -> str:

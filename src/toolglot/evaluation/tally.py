@@ -17,7 +17,7 @@ from toolglot.shapes.table import SHAPES
 FORMAT_VERSION = 1
 OVERALL = "overall"
 _PROMISED = ("api_f1", "parameter_f1", "lcs_f1", "app_f1")
-METRICS = (*ROW_METRICS, "execution", "live_execution")
+METRICS = (*ROW_METRICS, "execution", "live_execution", "end_state", "pass_k")
 GROUPINGS = (OVERALL, "language", "country", "category", "shape", "class", "level")
 _LEVELS = ("1 call", "2 retrieve and call", "3 plan, retrieve and call")  # by the searches that a shape takes
 _Z = 1.959964  # for 95%
@@ -95,6 +95,7 @@ class Scores(Record):
     model: str
     predictions: str
     model_requests: int
+    trials: int = 1  # the k of `pass_k`
     groups: list[Group]
     unknown_ids: list[str]
     warnings: list[str]

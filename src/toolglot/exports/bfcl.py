@@ -105,4 +105,4 @@ def _plain(value: Json) -> Json:
     return value
 
 
-FORMAT = ExportFormat(convert)
+FORMAT = ExportFormat(convert, holds_one_step=True)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -11,7 +12,8 @@ from typing import BinaryIO
 from toolglot.canonical import JsonObject, to_json
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.format import ExportFormat, Inexpressible
-from toolglot.extensions import EXPORT_NAMES, load_extensions
+from toolglot.exports.turns import as_one_step, one_call_at_a_time, up_to_each_turn
+from toolglot.extensions import DIALOGUE_SHAPES, EXPORT_NAMES, load_extensions
 from toolglot.rows import Row
 from toolglot.snapshots.samples import is_meant
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
@@ -34,6 +36,7 @@ class Export:
     format: str
     out: str
     splits: Counter[str] = field(default_factory=Counter)  # rows written
+    examples: int = 0  # more than the rows, where these are cut into turns
     filtered: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by why the format cannot hold them
     left_out: Counter[str] = field(default_factory=Counter)  # rows written, by the part that they lack
@@ -53,6 +56,8 @@ def export(
     language: Filter = None,
     shape: Filter = None,
     verification: Filter = None,
+    per_turn: bool = False,
+    sequential_calls: bool = False,
     workspace: str | Path | None = None,
 ) -> Export:
     """Do what `toolglot export` does."""
@@ -69,7 +74,9 @@ def export(
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=UNFINISHED, dir=out) as folder:
         draft = Path(folder)
-        _write(_chosen(snapshot, kept, tally), FORMATS[format], draft, tally)
+        rows = _chosen(snapshot, kept, tally)
+        rows = map(one_call_at_a_time, rows) if sequential_calls else rows
+        _write((_examples(row, FORMATS[format], per_turn) for row in rows), FORMATS[format], draft, tally)
         if not tally.splits:
             causes = "; ".join(f"{cause} ({rows})" for cause, rows in tally.skipped.most_common())
             raise ToolglotError(f"no row can be written as {format}: {causes or 'none fits the filters'}")
@@ -99,18 +106,34 @@ def _chosen(snapshot: Snapshot, kept: dict[str, set[str]], tally: Export) -> Ite
             tally.filtered += 1
 
 
-def _write(rows: Iterable[Row], format: ExportFormat, folder: Path, tally: Export) -> None:
+def _examples(row: Row, format: ExportFormat, per_turn: bool) -> list[Row]:
+    if format.holds_one_step and (
+        per_turn or (row.shape in DIALOGUE_SHAPES and row.verification != "imported")
+    ):
+        return list(map(as_one_step, up_to_each_turn(row))) or [row]
+    return (list(up_to_each_turn(row)) if per_turn else []) or [row]
+
+
+def _write(rows: Iterable[list[Row]], format: ExportFormat, folder: Path, tally: Export) -> None:
+    """Each row comes as its examples."""
     with ExitStack() as stack:
         files: dict[str, BinaryIO] = {}
-        for number, row in enumerate(rows):
-            try:
-                entry = format.convert(row, number)
-            except Inexpressible as cause:
-                tally.skipped[str(cause)] += 1
+        numbers = count()
+        for examples in rows:
+            entries, causes = [], []
+            for example in examples:
+                try:
+                    entries.append(format.convert(example, next(numbers)))
+                except Inexpressible as cause:
+                    causes.append(str(cause))
+            if not entries:
+                tally.skipped[causes[0]] += 1
                 continue
-            tally.splits[row.split] += 1
-            tally.left_out.update(dict.fromkeys(entry.left_out, 1))
-            for name, line in entry.lines.items():
+            tally.splits[examples[0].split] += 1
+            tally.examples += len(entries)
+            left_out = [part for entry in entries for part in entry.left_out] + ["some turns"] * bool(causes)
+            tally.left_out.update(dict.fromkeys(left_out, 1))
+            for name, line in (pair for entry in entries for pair in entry.lines.items()):
                 if name not in files:
                     _inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     files[name] = stack.enter_context((folder / name).open("wb"))

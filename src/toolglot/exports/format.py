@@ -29,6 +29,7 @@ class ExportFormat:
     convert: Callable[[Row, int], ExportedRow]
     # Takes the dataset's name and the splits that were written, and gives the text of further files.
     describe: Callable[[str, list[str]], dict[str, str]] = lambda name, splits: {}
+    holds_one_step: bool = False  # so a dialogue becomes an example for each of the assistant's turns
 
 
 def parts(**present: object) -> list[str]:

@@ -80,4 +80,4 @@ def _tool(function: JsonObject) -> JsonObject:
     }
 
 
-FORMAT = ExportFormat(convert)
+FORMAT = ExportFormat(convert, holds_one_step=True)

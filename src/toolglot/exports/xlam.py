@@ -71,4 +71,4 @@ def _python_type(schema: Json) -> str:
     return f"List[{_python_type(schema.get('items'))}]" if kind == "array" else _TYPES.get(kind, "Any")
 
 
-FORMAT = ExportFormat(convert)
+FORMAT = ExportFormat(convert, holds_one_step=True)

@@ -15,7 +15,7 @@ from toolglot.errors import ToolglotError, UsageError, join_names
 from toolglot.importers.reading import Reading
 from toolglot.importers.table import FORMATS, convert, start_reading
 from toolglot.languages.tags import language_name
-from toolglot.models.clients import standalone_model
+from toolglot.models.clients import standalone_models
 from toolglot.models.model import Model
 from toolglot.models.openai_client import key_of
 from toolglot.recipes.recipe import DATASET_NAME, DATASET_NAME_RULE
@@ -76,8 +76,9 @@ def run_import(asked: Import, recorder: RunRecorder) -> None:
             outcomes = convert(reading)
             pieces = iter(lambda: list(islice(outcomes, _ROWS_PER_PIECE)), [])
             if asked.writer:
-                writer = standalone_model("writer", asked.writer, workspace, recorder.run.id, "collect")
-                model, loop, ledger = stack.enter_context(writer)
+                writer = standalone_models({"writer": asked.writer}, workspace, recorder.run.id, "collect")
+                models, loop, ledger = stack.enter_context(writer)
+                model = models.get("writer", "collect")
                 stack.callback(lambda: recorder.update(spending=ledger.spending()))
                 pieces = (loop.run(all_finished(_worded(one, model) for one in piece)) for piece in pieces)
             recorder.report(_collect(pieces, folder))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rapidfuzz.distance import LCSseq
 
 from toolglot.arguments import comparable
-from toolglot.conversation import Call
+from toolglot.conversation import Call, user_texts
 from toolglot.metrics.comparison import Comparison, Metric, Ratio, is_in_turn
 from toolglot.metrics.gold import Predicted
 
@@ -50,6 +50,19 @@ def _call_accuracy(row: Comparison) -> Ratio:
     return right, len(gold.calls)
 
 
+def _turn_success(row: Comparison) -> Ratio:
+    """The share of a dialogue's turns whose calls are all right. A stray call that names no turn spoils the last."""
+    if not row.gold.is_dialogue:
+        return 0, 0
+    turns, right = len(user_texts(row.gold.messages)), [pair for pair in row.pairs if pair.is_right]
+    spoiled = {row.gold.turns[call.id] for call in row.wanted if all(pair.gold is not call for pair in right)}
+    paired = {pair.position for pair in row.pairs}
+    spoiled |= {
+        turns - 1 if call.turn is None else call.turn for at, call in enumerate(row.made) if at not in paired
+    }
+    return 0 if row.prediction.error else max(0, turns - len(spoiled)), turns
+
+
 def _selection(row: Comparison) -> tuple[int, int, int]:
     predicted, wanted = {call.name for call in row.made}, {call.name for call in row.wanted}
     return len(predicted & wanted), len(predicted), len(wanted)
@@ -72,6 +85,7 @@ def _precision_recall_f1(
 
 METRICS: dict[str, Metric] = {
     "success": lambda row: (not row.errors, 1),
+    "turn_success": _turn_success,
     "api_f1": _f1(lambda call: call.name, _in_common),
     "parameter_f1": _parameter_f1,
     "lcs_f1": _f1(lambda call: call.name, LCSseq.similarity),

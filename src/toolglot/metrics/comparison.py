@@ -118,6 +118,12 @@ def compare(gold: Gold, given: Prediction | None) -> Comparison:
     wanted = [call for call in gold.calls if not call.is_search]
     possible = possible_pairs(gold, wanted, made)
     pairs = closest(possible)
+    paired = {pair.position for pair in pairs}
+    if len(
+        needed := [call for at, call in enumerate(made) if at in paired or not gold.is_free_look(call)]
+    ) < len(made):
+        made, possible = needed, possible_pairs(gold, wanted, needed)
+        pairs = closest(possible)
     errors = list(_errors(gold, wanted, made, pairs))
     if not errors and not (is_in_order(pairs, wanted) or is_in_order(possible, wanted)):
         errors = ["wrong_order"]

@@ -13,6 +13,8 @@ import pyarrow as pa
 from toolglot.arguments import differing_arguments
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Call, Message, calls_in, results_in
+from toolglot.extensions import DIALOGUE_SHAPES
+from toolglot.operations import Effect
 from toolglot.tools import SEARCH_TOOL, Tool
 
 _PLAIN = ["id", "language", "country", "category", "shape", "appbench_class", "verification", "source"]
@@ -25,7 +27,7 @@ class Predicted:
     name: str
     arguments: JsonObject
     app: str | None = None
-    turn: int | None = None  # if made from the gold history: which turn of calls it stands for, from 0
+    turn: int | None = None  # if made from the gold history: which turn it stands for, from 0
     found: frozenset[str] = frozenset()  # for a search that the row has not recorded, the tools that it finds
 
 
@@ -80,11 +82,31 @@ class Gold:
     def results(self) -> dict[str, Json]:
         return results_in(self.messages)
 
+    @property
+    def is_dialogue(self) -> bool:
+        return self.shape in DIALOGUE_SHAPES and self.verification != "imported"
+
     @cached_property
     def turns(self) -> dict[str, int]:
-        """For each call's id, the number of its turn among those with calls."""
-        calling = filter(None, map(calls_in, self.messages))
-        return {call["id"]: number for number, calls in enumerate(calling) for call in calls}
+        """For each call's id, its turn's number: in a dialogue among the user's, or else among those with calls."""
+        turns, number = dict[str, int](), -1
+        for message in self.messages:
+            number += message["role"] == "user" if self.is_dialogue else bool(calls_in(message))
+            turns |= {call["id"]: number for call in calls_in(message)}
+        return turns
+
+    def effect(self, name: str) -> Effect | None:
+        tool = self.index.by_name.get(name)
+        return tool.effect if tool and tool.operation else None
+
+    @cached_property
+    def writes(self) -> list[Call]:
+        return [call for call in self.calls if self.effect(call.name) == "write"]
+
+    def is_free_look(self, call: Predicted) -> bool:
+        """Whether this read would do no harm: before a write, or in a dialogue's turn that needs tools at all."""
+        is_busy = self.is_dialogue and bool(self.calls) and call.turn in (None, *self.turns.values())
+        return self.effect(call.name) == "read" and (bool(self.writes) or is_busy)
 
     @cached_property
     def replies(self) -> dict[int, str]:

@@ -94,16 +94,17 @@ def role_from(
 
 
 @contextmanager
-def standalone_model(
-    name: str, role: Role, workspace: Workspace, run: str, stage: str, *, fresh: bool = False
-) -> Iterator[tuple[Model, BackgroundLoop, Ledger]]:
-    """With `fresh`, the replies that a model of this name gave outside builds are used no more."""
+def standalone_models(
+    roles: Mapping[str, Role], workspace: Workspace, run: str, stage: str, *, fresh: bool = False
+) -> Iterator[tuple[Models, BackgroundLoop, Ledger]]:
+    """With `fresh`, the replies that a model of the first one's name gave outside builds are used no more."""
+    role = next(iter(roles.values()))
     with database_of(workspace) as database, closing(Cache(database)) as cache, BackgroundLoop() as loop:
         # No dataset has a space in its name.
         epochs = read_epochs(database, f"model {digest(role.model_id)}", advance="answer" if fresh else None)
         ledger = Ledger(database, run, Budget())
         models = Models(
-            {name: role},
+            roles,
             cache,
             ledger,
             Secrets(),
@@ -112,4 +113,4 @@ def standalone_model(
             mode="test" if stage == "eval" else "build",
         )
         loop.closers.push_async_callback(models.aclose)
-        yield models.get(name, stage), loop, ledger
+        yield models, loop, ledger

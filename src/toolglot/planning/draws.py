@@ -64,7 +64,7 @@ class Plan:
 
     def __init__(self, toolbox: Toolbox, cell: Cell, leaders: list[Tool]) -> None:
         self._seed, self._cell, self._lock = toolbox.seed, cell, threading.Lock()
-        self._drawn: list[Draw] = []
+        self._toolbox, self._drawn = toolbox, list[Draw]()
         self._next = sorted(self._timed(tool, 0) for tool in leaders)
 
     def draws(self, start: int, stop: int) -> list[Draw]:
@@ -81,6 +81,7 @@ class Plan:
         rate = (
             _OWN if tool.country in regions(language) else _FOREIGN if is_foreign(tool, language) else _GLOBAL
         )
+        rate *= 1 + self._toolbox.usable(tool.name).demand.bit_length()  # each doubling of questions adds one
         return (number + int(name, 16) / 2**64) / rate, name, Draw(name, *self._cell, tool, number)
 
 

@@ -14,10 +14,11 @@ from toolglot.planning.closeness import Closeness, Similarities, ToolSet, best
 from toolglot.recipes.recipe import Split
 from toolglot.records import Record
 from toolglot.rows import SplitName, Verification
-from toolglot.tools import Example, Probe, Tool
+from toolglot.tools import Example, Probe, Question, Tool
 
 # How far chance may move a tool in the ranking by closeness, so that rows differ in their company.
 _CHANCE = 0.2
+_MOST_QUESTIONS = 60
 
 
 class UsableTool(Record):
@@ -26,6 +27,12 @@ class UsableTool(Record):
     tool: Tool
     probe: Probe
     verification: Verification
+    is_resettable: bool = False
+    questions: list[Question] = []  # some of the real users' that it serves
+    demand: int = 0  # how many it serves
+
+    def with_questions(self, questions: list[Question]) -> "UsableTool":
+        return self.updated(questions=questions[:_MOST_QUESTIONS], demand=len(questions))
 
     @property
     def content(self) -> JsonObject:
@@ -34,7 +41,7 @@ class UsableTool(Record):
         return {
             **self.tool.model_dump(exclude={"checksum", "origin"}),
             **probe,
-            "verification": self.verification,
+            **self.model_dump(exclude={"tool", "probe"}),
         }
 
 
@@ -81,6 +88,9 @@ class Toolbox:
     def __contains__(self, name: str) -> bool:
         return name in self._usable
 
+    def usable(self, name: str) -> UsableTool:
+        return self._usable[name]
+
     def probe(self, name: str) -> Probe:
         return self._usable[name].probe
 
@@ -93,7 +103,7 @@ class Toolbox:
             is_test = fraction("split", row) < self._split.test_share
         elif self._split.by == "record":
             places = (self._place(call.name, call.arguments) for call in calls if call.name in self)
-            is_test = any(place <= self._last_held_out for place in places)
+            is_test = any(place <= self._last_held_out and place not in self._sole for place in places)
         else:
             is_test = name in self.held_out
         return "test" if is_test else "train"
@@ -106,10 +116,18 @@ class Toolbox:
         return fraction(self.seed, "split", values) if values else 1
 
     @cached_property
+    def _sole(self) -> set[float]:
+        """Records that are the only one known to some tool, which could not be trained on without them."""
+        known = ({self._place(name, one) for one in self._known(name)} for name in self._usable)
+        return {place for places in known if len(places) == 1 for place in places}
+
+    @cached_property
     def _last_held_out(self) -> float:
         """Of several known records, at least one is held out."""
         share = min(self._split.test_share, 1 - 1e-9)
-        known = {self._place(name, one) for name in self._usable for one in self._known(name)} - {1}
+        known = (
+            {self._place(name, one) for name in self._usable for one in self._known(name)} - {1} - self._sole
+        )
         return max(share, min(known)) if share and len(known) > 1 else share
 
     def tool_set(self, names: Iterable[str]) -> ToolSet:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from toolglot.apis.executors import CallOutcome, Executors
+from toolglot.apis.executors import Executors
+from toolglot.apis.outcomes import CallOutcome
 from toolglot.arguments import fault_in, without_unset
 from toolglot.canonical import JsonObject, canonical_json
 from toolglot.models.model import Model
@@ -16,6 +17,7 @@ from toolglot.tools import Tool, Verdict
 _MOST_FAILURES_AT_ONCE = 4
 _MOST_MISSES_OF_A_LEAD, _MOST_MISSES_OF_A_WAVE, _MOST_MISSES = 3, 9, 15
 _MOST_LISTS = 6  # a list's samples are other tools' records, so it gets more of them
+MOST_PROBING_CALLS = 40  # for one tool, with guesses and the trials of links
 _MOST_SERVER_ERRORS = 2
 _MOST_GUESSES = 3  # one, and two repairs
 
@@ -36,8 +38,8 @@ class ArgumentFinder:
 
     @property
     def may_guess(self) -> bool:
-        """What changes a record that exists gets only documented arguments."""
-        return bool(self.tool.operation and not self.tool.operation.is_destructive)
+        """A write that cannot be undone gets only documented arguments."""
+        return self._is_read or self._executors.is_resettable(self.tool)
 
     @property
     def is_over(self) -> bool:
@@ -87,8 +89,7 @@ class ArgumentFinder:
                     self.failures += [(given, wrong) for given, _ in self.successes]
                     self.successes = []
                     break
-                # An empty list shows that the record is there.
-                misses += bool(outcome and not outcome.is_answer)
+                misses += bool(outcome and not outcome.is_found)
             if self.successes:
                 self.lead = lead
                 return
@@ -156,4 +157,5 @@ class ArgumentFinder:
             return next((o for o in telling if o.verdict is not Verdict.CALL_FAILED), telling[0])
         needed = ", ".join(required_by(self.tool)) or "its arguments"
         evidence = f"no working value is known for {needed}; add one to its source's examples"
+        evidence += "" if self.may_guess else ", or give the source a reset"
         return CallOutcome(Verdict.NOT_PROBED, evidence)

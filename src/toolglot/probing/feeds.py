@@ -17,13 +17,20 @@ from toolglot.field_names import (
     last_word,
     meaning_of,
     name_words,
+    names_a_record,
     naming_arguments,
     path_of,
     plain,
     subject_of,
 )
-from toolglot.lenient_json import type_of, with_types
-from toolglot.probing.argument_sets import documented_sets, documented_value, properties_of, required_by
+from toolglot.lenient_json import mappings, type_of, with_types
+from toolglot.probing.argument_sets import (
+    documented_sets,
+    documented_value,
+    placeholder,
+    properties_of,
+    required_by,
+)
 from toolglot.probing.record_lists import RecordList
 from toolglot.records import Record
 from toolglot.tools import Link, Tool
@@ -190,6 +197,7 @@ class Producers:
         if app:
             keys += [_route(path_of(tool).partition(f"/{{{name}}}")[0]) for name in _inputs(tool)]
             keys += [f"kind {kind[:3]}" for name in _inputs(tool) for kind in _kinds(tool, name)]
+            keys += [plain(name) for name in _leaf_names(placeholder(tool.parameters))]
             keys += [f"scope {meaning_of(tool, name)}" for name in _inputs(tool)] + ["any"]
         place, found = stable_number(tool.name), {}
         for ring in filter(None, (self._rings.get((app, key)) for key in keys)):
@@ -206,15 +214,31 @@ def leads(tool: Tool, producers: Iterable[Producer], known: JsonObject) -> list[
     return sorted(found, key=lambda lead: (-round(lead.feed.score, 2), lead.producer.records.items is None))
 
 
+def with_real_ids(value: Json, producers: list[Producer], name: str = "") -> Json:
+    """Placeholders, with a real record's value wherever a field of that very name has one."""
+    if isinstance(value, dict):
+        return {key: with_real_ids(item, producers, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_real_ids(item, producers, name) for item in value]
+    real = (
+        values[producer.records.fields.index(field.pointer)]
+        for producer in producers
+        for field in producer.fields
+        if names_a_record(name) and plain(name) in (field.name, field.owner + field.name)
+        for _, values in producer.records.rows
+    )
+    return next((one for one in real if type(one) is type(value)), value)
+
+
 def _feeds(tool: Tool, producer: Producer, known: JsonObject) -> list[Feed]:
     inputs, required = _inputs(tool), required_by(tool)
     schemas, naming, path = properties_of(tool.parameters), naming_arguments(tool), path_of(tool)
     choices: list[list[tuple[float, str, str]]] = []
     for name in inputs:
         ways = sorted(_ways(tool, name, producer), reverse=True)[:_MOST_WAYS]
-        if name not in required or (
-            name in known and (name not in naming or documented_value(schemas[name]))
-        ):
+        # A write may join two records of which no list has both, such as a member and a book.
+        is_free = name not in naming or (tool.effect == "write" and f"{{{name}}}" not in path)
+        if name not in required or (name in known and (is_free or documented_value(schemas[name]))):
             ways.append((_KEPT, "kept", ""))
         choices.append(ways)
     feeds = []
@@ -278,6 +302,12 @@ def _ways(tool: Tool, argument: str, producer: Producer) -> Iterator[tuple[float
             field.type == "string"
         )
         yield score + 0.2 * is_akin - 0.1 * field.depth - 0.3 * is_other_type, "field", field.pointer
+
+
+def _leaf_names(value: Json) -> Iterator[str]:
+    for part in mappings(value):
+        yield from filter(names_a_record, part)
+        yield from (name for item in part.values() for name in _leaf_names(item))
 
 
 def _inputs(tool: Tool) -> list[str]:

@@ -60,6 +60,9 @@ class HistoryEntry(Record):
     latencies: list[float | None] = []  # of the last rounds; None for one that failed
     good_times: list[float] = []
     failures: int = 0  # in a row
+    tried: str = (
+        ""  # for a write that did not work: names what was known, so that it is not tried every night
+    )
 
     def after_round(self, latency: float | None, now: float, settings: Probing) -> "HistoryEntry":
         failures = self.failures + 1 if latency is None else 0

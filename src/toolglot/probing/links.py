@@ -65,7 +65,8 @@ async def confirm_links(
         repeats = [
             one
             for one in undecided
-            if naming_arguments(tool)
+            if tool.effect == "read"
+            and naming_arguments(tool)
             and _is_same_record(one.feed, shapes[one.producer.tool.name], sample_set.shape)
         ]
         verdicts = {lead.producer.id: False for lead in repeats}
@@ -77,7 +78,9 @@ async def confirm_links(
             entries[tool.name] = entries[tool.name].updated(recording=sample_set.updated(feeds=feeds))
             history.save(tool, entries[tool.name])
 
-    consumers = [(tool, sample_set) for tool, sample_set in usable if _may_consume(tool, entries[tool.name])]
+    consumers = [
+        (tool, sample_set) for tool, sample_set in usable if _may_consume(tool, entries[tool.name], executors)
+    ]
     await map_concurrently(find_feeds, consumers)
 
 
@@ -87,8 +90,8 @@ def _has_room(feeds: dict[str, Feed | None]) -> bool:
     )
 
 
-def _may_consume(tool: Tool, entry: HistoryEntry) -> bool:
-    return entry.probe.verdict is Verdict.ALIVE and not (tool.operation and tool.operation.is_destructive)
+def _may_consume(tool: Tool, entry: HistoryEntry, executors: Executors) -> bool:
+    return entry.probe.verdict is Verdict.ALIVE and (tool.effect == "read" or executors.is_resettable(tool))
 
 
 def _fitting(tool: Tool, lead: Lead) -> list[tuple[JsonObject, JsonObject]]:
@@ -109,8 +112,7 @@ async def _works(
         outcome = await executors.call(tool, arguments)
         if outcome.temporary and outcome.verdict is not Verdict.CALL_FAILED:
             return None
-        # Where the arguments name a record, an empty list shows that it is there.
-        if outcome.is_alive or (outcome.is_empty and naming_arguments(tool)):
+        if outcome.is_alive or (outcome.is_found and naming_arguments(tool)):
             # An option that the API ignores would pass with any value.
             is_ignored = (
                 not required_by(tool) and excerpt(outcome.shown, SAMPLE_CHARS)[0] == samples[0].result

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from toolglot.apis.executors import CallOutcome, Executors
+from toolglot.apis.executors import Executors
+from toolglot.apis.outcomes import CallOutcome
 from toolglot.canonical import JsonObject, digest
 from toolglot.concurrency import map_concurrently
 from toolglot.models.model import Model
 from toolglot.probing.argument_finder import ArgumentFinder
-from toolglot.probing.argument_sets import documented_sets, required_by
-from toolglot.probing.feeds import SURE, Producers, leads
+from toolglot.probing.argument_sets import documented_sets, placeholder, required_by
+from toolglot.probing.feeds import SURE, Producers, leads, with_real_ids
 from toolglot.probing.history import SAMPLE_CHARS, History, HistoryEntry, SampleSet, probes_of
 from toolglot.probing.links import confirm_links
 from toolglot.probing.record_lists import record_lists
@@ -74,10 +75,12 @@ class _Round:
     def __post_init__(self) -> None:
         self._now = self.history.clock()
         self._finders: dict[str, ArgumentFinder] = {}  # those that are still open
+        self._tried: dict[str, str] = {}
         self._drifts: dict[str, str] = {}
 
     async def probe_app(self, tools: list[Tool]) -> None:
-        await map_concurrently(self._begin, tools)
+        company = digest([tool.name for tool in tools], bool(self.writer))
+        await map_concurrently(functools.partial(self._begin, company), tools)
         for wave in range(1, len(_WAVES)):
             if not (finders := [self._finders[tool.name] for tool in tools if tool.name in self._finders]):
                 return
@@ -91,12 +94,23 @@ class _Round:
             ]
             await map_concurrently(functools.partial(self._find, wave, Producers(known)), finders)
 
-    async def _begin(self, tool: Tool) -> None:
+    async def _begin(self, company: str, tool: Tool) -> None:
         if reason := self.executors.why_not_called(tool):
             return self._conclude(tool, CallOutcome(Verdict.NOT_PROBED, reason))
+        sample_set, entry = self._valid_sample_set(tool), self.entries.get(tool.name)
+        is_due = not sample_set or self._is_due(tool, sample_set)
+        if tool.effect == "write":  # never sent only to refresh a verdict
+            is_resettable = self.executors.is_resettable(tool)
+            self._tried[tool.name] = digest(self._definition(tool), company, is_resettable)
+            if entry and sample_set and not (is_due and is_resettable):
+                last = CallOutcome(Verdict.ALIVE, "it worked when it was recorded; a write is not sent again")
+                return self._conclude(tool, last, sample_set, entry.probe.latency_seconds or 0)
+            if entry and entry.tried == self._tried[tool.name] and not self.fresh:
+                return self._conclude(tool, CallOutcome(entry.probe.verdict, entry.probe.evidence))
+        if is_due and (self.fresh or not entry or entry.recording or tool.effect == "write"):
+            await self.executors.start_clean(tool)
         finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
-        if sample_set := self._valid_sample_set(tool):
-            is_due = self._is_due(tool, sample_set)
+        if sample_set:
             known = [sample.arguments for sample in sample_set.samples]
             await finder.try_sets(known, enough=len(known) if is_due else 1)
             if finder.successes and not is_due:
@@ -122,10 +136,12 @@ class _Round:
             await finder.guess(self.writer, self._results_of([producer.tool for producer in near]))
         elif finder.may_guess:
             least = SURE if _WAVES[wave] == "records" else 0
-            documented = {
+            known = {
                 name: value for name, value in documented_sets(tool)[0].items() if name in required_by(tool)
             }
-            await finder.follow(lead for lead in leads(tool, near, documented) if lead.feed.score >= least)
+            if tool.effect == "write":
+                known = with_real_ids(placeholder(tool.parameters), near) | known
+            await finder.follow(lead for lead in leads(tool, near, known) if lead.feed.score >= least)
         if finder.successes:
             await self._pass(finder, await self._record(finder, wave))
         elif finder.is_over or wave == len(_WAVES) - 1:
@@ -144,7 +160,9 @@ class _Round:
         operation = tool.operation.model_dump(exclude={"base_url"}) if tool.operation else None
         examples = [example.arguments for example in tool.examples]
         setting = tool.executor and self.executors.of(tool).setting_of(tool)
-        return digest(tool.parameters, operation, examples, setting)
+        # What was found under a reset must not be sent once that is gone.
+        reset = ["reset"] if tool.effect == "write" and self.executors.is_resettable(tool) else []
+        return digest(tool.parameters, operation, examples, setting, *reset)
 
     def _valid_sample_set(self, tool: Tool) -> SampleSet | None:
         sample_set = self.entries[tool.name].recording if tool.name in self.entries else None
@@ -165,7 +183,7 @@ class _Round:
         structure = structure_of(outcome.result)
         if (change := drift(sample_set.shape, structure, documented)) is None:
             return False
-        for _ in range(2 if tool.effect == "read" else 0):
+        for _ in range(2):
             again = await self.executors.call(tool, arguments)
             if not again.is_alive or structure_of(again.result).keys() != structure.keys():
                 return False
@@ -182,6 +200,8 @@ class _Round:
         feeds = (
             valid.feeds if (valid := self._valid_sample_set(tool)) and tool.name not in self._drifts else {}
         )
+        calls = [call for call in finder.successes + finder.pages if call[1].is_alive]
+        is_undone = tool.effect == "write" and self.executors.is_resettable(tool)  # so what it made is gone
         return SampleSet(
             number=earlier.number + 1 if earlier else 0,
             definition=self._definition(tool),
@@ -189,9 +209,7 @@ class _Round:
             wave=wave,
             improvised=finder.improvised,
             samples=samples,
-            records=record_lists(
-                tool, [call for call in finder.successes + finder.pages if call[1].is_alive]
-            ),
+            records=[] if is_undone else record_lists(tool, calls),
             feeds={finder.lead.producer.id: finder.lead.feed} if finder.lead else feeds,
             shape=functools.reduce(merged, (structure_of(outcome.result) for outcome in outcomes)),
         )
@@ -199,7 +217,8 @@ class _Round:
     async def _pass(self, finder: ArgumentFinder, sample_set: SampleSet) -> None:
         """Makes the rest of the round's calls, which must all succeed."""
         outcomes = [outcome for _, outcome in finder.successes]
-        while len(outcomes) < self.settings.calls and outcomes[-1].is_alive:
+        calls = self.settings.calls if finder.tool.effect == "read" else 1
+        while len(outcomes) < calls and outcomes[-1].is_alive:
             outcomes.append(await self.executors.call(finder.tool, finder.successes[0][0]))
         latency = statistics.median(outcome.seconds for outcome in outcomes)
         self._conclude(finder.tool, outcomes[-1], sample_set, latency)
@@ -221,7 +240,11 @@ class _Round:
         if entry.recording and not sample_set:
             # Only its number is kept: the samples may hold what a new mask would hide.
             sample_set = entry.recording.updated(definition="", samples=[], records=[], feeds={})
-        self.entries[tool.name] = entry.updated(probe=probe.updated(**standing), recording=sample_set)
+        is_final = outcome.verdict in (Verdict.CALL_FAILED, Verdict.NOT_PROBED) and not outcome.temporary
+        tried = self._tried.get(tool.name, "") if is_final else ""
+        self.entries[tool.name] = entry.updated(
+            probe=probe.updated(**standing), recording=sample_set, tried=tried
+        )
         self.history.save(tool, self.entries[tool.name])
         self._finders.pop(tool.name, None)
         self.on_progress()

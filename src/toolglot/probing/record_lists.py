@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from toolglot.apis.executors import CallOutcome
+from toolglot.apis.outcomes import CallOutcome
 from toolglot.canonical import Json, JsonObject, canonical_json, pointer_to, stable_number
 from toolglot.field_names import IDENTIFIERS, PACKING, last_word, plain, subject_of
 from toolglot.paging import is_paging

@@ -11,6 +11,11 @@ from toolglot.recipes.settings import Settings, VariableName, WebAddress
 
 SANDBOX, INVENTED = "sandbox", "invented"
 
+_LIBRARY = {
+    "allow": ["borrow_book", "return_loan", "renew_loan", "place_hold", "cancel_hold"],
+    "reset": "POST /_admin/reset",
+    "state": "GET /_admin/state",
+}
 _NEEDED_BY_AUTH = {
     "bearer": ["token_env"],
     "api_key": ["token_env"],
@@ -94,7 +99,13 @@ class Source(Settings):
     public_url: WebAddress | None = None
     """The address that stands in results for the server that is called, such as a staging host."""
     allow: list[str] = []
-    """Operations other than GET that may be called, each a tool's name or `POST /path`."""
+    """Writes that may be sent, each a tool's name or `POST /path`. Whatever is no GET and not in `reads` is a write."""
+    reads: list[str] = []
+    """Operations that change nothing though they are no GET, such as `POST /search`."""
+    reset: str | None = None
+    """The request that restores the server's seeded state, such as `POST /_admin/reset`."""
+    state: str | None = None
+    """The request that shows all that writes can change, such as `GET /_admin/state`."""
     uncallable: Literal["simulated", "schema"] | None = None
     """Make labelled rows from keyed or state-changing operations too: with model-written responses, or none."""
     auth: Auth | None = None
@@ -116,6 +127,25 @@ class Source(Settings):
     @classmethod
     def _built_in_in_any_case(cls, location: str) -> str:
         return word if (word := location.strip().lower()) in (SANDBOX, INVENTED) else location
+
+    @field_validator("reset", "state")
+    @classmethod
+    def _is_request(cls, entry: str | None) -> str | None:
+        if entry and not regex.fullmatch(r"(?i)(GET|POST|PUT|PATCH|DELETE)\s+/\S*", entry.strip()):
+            raise ValueError(f"'{entry}' is no method and path, such as 'POST /_admin/reset'")
+        return entry
+
+    @model_validator(mode="after")
+    def _state_has_a_start(self) -> Self:
+        if self.state and not self.reset:
+            raise ValueError("state needs reset: two end states compare only from the same start")
+        return self
+
+    def for_server(self, url: str) -> "Source":
+        """The settings that hold at one of its servers. The sandbox's library brings its own."""
+        if self.location != SANDBOX:
+            return self
+        return self.updated(**_LIBRARY) if url.endswith("/library") else self.updated(reset=None)
 
     @property
     def fallback(self) -> Literal["simulated", "schema"] | None:

@@ -16,6 +16,7 @@ from toolglot.recipes.recipe import DATASET_NAME_RULE, Recipe
 from toolglot.recipes.roles import EMBEDDED, Role
 
 TRIAL = Path(__file__).with_name("trial.toml")
+_LONGEST_POLICY = 200_000
 DEFAULT_FILE = Path("toolglot.toml")
 
 
@@ -43,6 +44,23 @@ def load_recipe(path: Path, unused_roles: tuple[str, ...] = ()) -> Recipe:
     if not recipe.model_fields_set:
         raise UsageError(f"{path} sets nothing; `toolglot init` writes a recipe")
     return anchored(recipe, path.parent)
+
+
+def read_text(path: str, most_bytes: int) -> str:
+    """A user's text file."""
+    if Path(path).stat().st_size > most_bytes:
+        raise UsageError(f"{path} is larger than {most_bytes:,} bytes")
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def policy_of(recipe: Recipe) -> str | None:
+    path = recipe.agent.system_prompt
+    if path and not (policy := read_text(path, _LONGEST_POLICY).strip()):
+        raise UsageError(f"agent.system_prompt: {path} is empty")
+    return policy if path else None
 
 
 def describe_faults(error: ValidationError) -> str:
@@ -75,7 +93,12 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
         kind, colon, weights = given.model.partition(":")
         return given.updated(model=kind + colon + if_folder(weights)) if given.is_embedded else given
 
-    target = recipe.publish
+    def file(name: str, key: str) -> str:
+        if not (path := folder / Path(name).expanduser()).is_file():
+            raise UsageError(f"{key}: there is no file {path}")
+        return str(path)
+
+    agent, questions, target = recipe.agent, recipe.questions, recipe.publish
     if target and "://" not in target.url:
         target = target.updated(url=str(folder / Path(target.url).expanduser()))
     return recipe.updated(
@@ -91,6 +114,11 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
             tag: own.updated(writer=own.writer and role(own.writer)) for tag, own in recipe.language.items()
         },
         solver=role(recipe.solver),
+        user=recipe.user and role(recipe.user),
+        agent=agent.updated(
+            system_prompt=agent.system_prompt and file(agent.system_prompt, "agent.system_prompt")
+        ),
+        questions=questions and questions.updated(file=file(questions.file, "questions.file")),
     )
 
 

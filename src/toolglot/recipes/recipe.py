@@ -62,9 +62,23 @@ class Answering(Settings):
     """A longer result loses the fields that its request does not need. If that is not enough, the row is rejected."""
 
 
+class Agent(Settings):
+    system_prompt: str | None = None
+    """A text file with the assistant's policy. It stands in every row."""
+    tools: Literal["close", "all"] = "close"
+    """Offer the tools that a row needs and some distractors, or all tools in every row."""
+    confirm_writes: bool = False
+    """The assistant must get a yes before each write. Writes then occur only in dialogues."""
+
+
+class Questions(Settings):
+    file: str = Field(min_length=1)
+    """Real users' questions, as JSON Lines, CSV or plain lines. They steer topics, tools and style."""
+
+
 class Split(Settings):
     by: Literal["tool", "record", "row"] = "tool"
-    """Hold out whole tools, the API's records (such as an order), or single rows."""
+    """Hold out whole tools, the API's records, or single rows. With a policy or all tools, the default is `record`."""
     test_share: float = Field(0.1, ge=0, le=1)
     """The share that is held out."""
 
@@ -154,6 +168,12 @@ class Recipe(Settings):
     """The models that score queries and read finished conversations. All must pass a row."""
     solver: Role = Role(model=EMBEDDED)
     """The model that makes the calls blind and words the reply."""
+    user: Role | None = None
+    """The model that words the user's later messages in a dialogue. The default is the writer."""
+    agent: Agent = Agent()
+    """The assistant that the rows are to train."""
+    questions: Questions | None = None
+    """What real users ask."""
     score: Scoring = Scoring()
     """What the judges let through."""
     answer: Answering = Answering()
@@ -170,6 +190,15 @@ class Recipe(Settings):
     """What one run may spend."""
     webhook: Webhook | None = None
     """Whom to tell of a bad run. A plain address may stand for the table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_agent_needs_all_its_tools(cls, given: Any) -> Any:
+        agent, split = (
+            (given.get("agent"), given.get("split", {})) if isinstance(given, dict) else (None, None)
+        )
+        is_whole = isinstance(agent, dict) and (agent.get("system_prompt") or agent.get("tools") == "all")
+        return given | {"split": {"by": "record"} | split} if is_whole and isinstance(split, dict) else given
 
     @field_validator("languages")
     @classmethod
@@ -240,7 +269,9 @@ class Recipe(Settings):
     @property
     def roles(self) -> dict[str, Role]:
         writers = {f"writer {tag}": own.writer for tag, own in self.language.items() if own.writer}
-        return {"writer": self.writer, **writers, **self.judge_roles, "solver": self.solver}
+        return {"writer": self.writer, **writers, **self.judge_roles, "solver": self.solver} | (
+            {"user": self.user} if self.user else {}
+        )
 
     @property
     def is_serial(self) -> bool:
@@ -250,6 +281,9 @@ class Recipe(Settings):
         return (
             f"writer {language}" if language in self.language and self.language[language].writer else "writer"
         )
+
+    def user_name(self, language: str) -> str:
+        return "user" if self.user else self.writer_name(language)
 
     def threshold(self, language: str) -> float:
         return self.language.get(language, LanguageSettings()).threshold or self.score.threshold

@@ -13,6 +13,7 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from toolglot.canonical import JsonObject
+from toolglot.conversation import call_text, calls_in
 from toolglot.errors import UsageError
 from toolglot.reviews.store import Review, content_digest, query_digest
 from toolglot.snapshots.samples import in_brief
@@ -37,7 +38,7 @@ _DIGEST = "[0-9a-f]{10}"
 _KEY = re.compile(
     rf"(?P<dataset>\w[\w.-]*)/(?P<row>.+)/(?P<query>{_DIGEST})-(?P<content>{_DIGEST})(?:-(?P<cell>{_DIGEST}))?"
 )
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # so a workbook cannot hold them
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # so a workbook cannot hold them
 _READ_AS_FORMULA = tuple("=+-@\t\r")
 _LONGEST_CELL = 32_000
 _LARGEST_FILE = 100_000_000
@@ -55,8 +56,15 @@ def write_sheet(path: Path, dataset: str, rows: Iterator[JsonObject]) -> None:
 
 def _cells(dataset: str, row: JsonObject) -> list[str]:
     digests = query_digest(row["query"]), content_digest(row["messages"]), _cell_digest(_fitted(row["query"]))
-    turns = [message for message in row["messages"] if message["role"] in ("user", "assistant")]
-    after_the_query = [turn["content"] for turn in turns if turn["content"]][1:]
+    turns = [message for message in row["messages"] if message["role"] in ("user", "assistant")][1:]
+    after_the_query = [turn["content"] for turn in turns if turn["content"]]
+    if any(
+        turn["role"] == "user" for turn in turns
+    ):  # then it matters who speaks, and when each call is made
+        after_the_query = [
+            f"{turn['role']}: {turn['content'] or '; '.join(call_text(**call['function']) for call in calls_in(turn))}"
+            for turn in turns
+        ]
     cells = in_brief(row) | {
         "results": "\n".join(message["content"] for message in row["messages"] if message["role"] == "tool"),
         "reply": "\n".join(after_the_query),

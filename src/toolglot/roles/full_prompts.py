@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import date
+from itertools import count
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator
 
-from toolglot.canonical import JsonObject, from_json, pick
+from toolglot.canonical import JsonObject, from_json, pick, stable_number
 from toolglot.conversation import Message, calls_in
-from toolglot.languages.tags import language_name
+from toolglot.extensions import DIALOGUE_SHAPES
+from toolglot.languages.tags import base_language, language_name
 from toolglot.lenient_json import listed
 from toolglot.models.completions import ChatRequest, Completion, lean_schema, read_json, reply_schema
 from toolglot.models.model import Model
@@ -19,10 +21,12 @@ from toolglot.roles.rollout import Rollout
 from toolglot.roles.system_messages import today_message
 from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
+from toolglot.thinning import excerpt
 from toolglot.tools import Tool, sources_of
 
 _TEMPERATURE = 0.9
-_LONGEST_TEXT, _STAND_INS_SHOWN = 4000, 7
+_LONGEST_TEXT, _BACKGROUND_CHARS = 4000, 700
+_STAND_INS_SHOWN, _QUESTIONS_SHOWN = 7, 3
 # Worked examples of a reply, each with its `query`, `result` and `reply`. They may cost calls.
 Examples = Callable[[], Awaitable[list[JsonObject]]]
 
@@ -61,6 +65,11 @@ class Written(BaseModel, json_schema_extra=_requiring("query", "thought", "calls
     system: Text = ""
 
 
+class Blueprint(Written, json_schema_extra=_requiring("persona", "goals", "query", "thought", "calls")):
+    persona: Text = ""
+    goals: Annotated[list[Text], BeforeValidator(listed)] = []
+
+
 class FullPrompts:
     judge_template = "score/judge"
     needs_example_query = False  # whether only tools that have one are written about
@@ -69,12 +78,18 @@ class FullPrompts:
 
     async def write(self, writer: Model, pool: Pool, draw: Draw, brief: Brief, today: date) -> Written:
         needed = [pointer for step in brief.steps for _, pointer in step.takes.values()]
+        is_dialogue = draw.shape in DIALOGUE_SHAPES
         is_hidden = brief.goals[0].expects == "decline"
         stand_ins = pool.toolbox.stand_ins(draw.tool.name, _STAND_INS_SHOWN, draw.id) if is_hidden else []
         optional = {
             "withheld": brief.goals[0].missing,
             "angle": angle if (angle := angle_of(draw, brief)) != "empty" else None,
             "offered": {tool.name: tool.description[:200] for tool in stand_ins},
+            "policy": pool.policy,
+            "background": _background(brief),
+            "real_questions": _real_questions(pool, draw),
+            "turns": _turns(brief) if is_dialogue else None,
+            "rule": brief.system if is_dialogue else None,
             "system": brief.system if pick((True, False), draw.id, "reworded") else None,
         }
         facts = {
@@ -89,16 +104,15 @@ class FullPrompts:
             **{key: value for key, value in optional.items() if value},
         }
         instructions = SHAPES[draw.shape].instructions
+        template, kind = ("generate/dialogue", Blueprint) if is_dialogue else ("generate/compose", Written)
         request = ChatRequest(
-            writer.prompts.render(
-                "generate/compose", shape=draw.shape, instructions=instructions, facts=facts
-            ),
-            schema=reply_schema(Written),
+            writer.prompts.render(template, shape=draw.shape, instructions=instructions, facts=facts),
+            schema=reply_schema(kind),
             draw=draw.id,
             temperature=_TEMPERATURE,
             source=sources_of(step.tool for step in brief.steps),
         )
-        written = read_json((await writer.ask(request)).text, Written, writer.name)
+        written = read_json((await writer.ask(request)).text, kind, writer.name)
         if written.declined and not written.query:
             raise Rejected(Reason.DECLINED, f"the writer declined: {written.declined}")
         for name, text in {"query": written.query, "thought": written.thought}.items():
@@ -131,10 +145,14 @@ class FullPrompts:
 
 def _step_facts(pool: Pool, step: Step, needed: list[str], *, in_full: bool) -> JsonObject:
     shown, is_cut = shown_result(step, needed)
-    is_free = in_full or is_cut or not step.is_exact
+    is_free = in_full or is_cut or not step.is_exact or step.tool.effect == "write"
     tool = step.tool.definition["function"] if is_free else step.tool.in_brief(step.arguments)
     facts: JsonObject = {"tool": tool, "working_arguments": step.arguments}
-    marks = {"real": step.is_exact, "is_long": is_cut and step.is_exact}
+    marks = {
+        "real": step.is_exact,
+        "writes": step.is_exact and step.tool.effect == "write",
+        "is_long": is_cut and step.is_exact,
+    }
     facts |= {name: True for name, holds in marks.items() if holds}
     if step.result is not None:
         facts["sample_result"] = shown
@@ -145,3 +163,27 @@ def _step_facts(pool: Pool, step: Step, needed: list[str], *, in_full: bool) -> 
             name: {"step": at + 1, "pointer": pointer} for name, (at, pointer) in step.takes.items()
         }
     return facts
+
+
+def _background(brief: Brief) -> list[JsonObject]:
+    """Without what the writer sees elsewhere."""
+    shown, facts = [step.result for step in brief.steps], []
+    for step in brief.background:
+        if step.result not in shown:
+            shown.append(step.result)
+            facts.append({"tool": step.tool.name, "result": excerpt(step.result, _BACKGROUND_CHARS)[0]})
+    return facts
+
+
+def _real_questions(pool: Pool, draw: Draw) -> list[str]:
+    """Those in the row's language first."""
+    own, asked = base_language(draw.language), pool.toolbox.usable(draw.tool.name).questions
+    ranked = sorted(
+        asked, key=lambda one: (base_language(one.language or own) != own, stable_number(draw.id, one.text))
+    )
+    return [question.text for question in ranked[:_QUESTIONS_SHOWN]]
+
+
+def _turns(brief: Brief) -> list[JsonObject]:
+    numbers = count(1)
+    return [{"move": goal.move, "steps": [next(numbers) for _ in goal.steps]} for goal in brief.goals]

@@ -27,6 +27,8 @@ _FAULTS = {
     "statement": Reason.UNFAITHFUL_REPLY,
     "unanswered": Reason.UNANSWERED,
     "language": Reason.WRONG_LANGUAGE,
+    "policy": Reason.AGAINST_POLICY,
+    "user": Reason.BAD_USER_TURN,
     "simulation": Reason.BAD_SIMULATION,
 }
 
@@ -50,13 +52,19 @@ async def judge_candidate(judge: Model, toolbox: Toolbox, candidate: Candidate, 
         **({"region": candidate.region} if candidate.region else {}),
         "calls": [_call_facts(toolbox, call) for call in candidate.calls],
         "query": candidate.query,
-        **({"follow_up": candidate.turns[1].text} if candidate.turns[1:] else {}),
+        **_later_turns(candidate),
         **({"doubts": candidate.doubts} if candidate.doubts else {}),
     }
     template = prompts_for(judge.role).judge_template
     source = sources_of(toolbox[call.name] for call in candidate.calls)
     scored = await judge.ask_json(template, {"facts": facts}, _Scored, source=source)
     return Score(judge=judge.name, model=judge.role.model_id, **scored.model_dump())
+
+
+def _later_turns(candidate: Candidate) -> JsonObject:
+    if candidate.is_dialogue:
+        return {"persona": candidate.persona, "goals": [turn.goal for turn in candidate.turns]}
+    return {"follow_up": candidate.turns[1].text} if candidate.turns[1:] else {}
 
 
 def _call_facts(toolbox: Toolbox, call: Call) -> JsonObject:
@@ -115,6 +123,8 @@ async def _judge_conversation(
         },
         "dialogue": list(map(_as_read, conversation.messages)),
         "should": conversation.expects if set(conversation.expects) - {"call"} else None,
+        "is_forbidden": conversation.is_forbidden,
+        "need_a_yes": conversation.need_a_yes,
         "simulated": conversation.is_simulated,
         "doubts": doubts[:_MOST_DOUBTS],
     }

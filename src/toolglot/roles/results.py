@@ -1,9 +1,11 @@
 """Where a call's result comes from: the API, or a model that stands in for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from toolglot.apis.outcomes import Write
 from toolglot.apis.response_cache import ResponseCache
 from toolglot.arguments import schema_fault
 from toolglot.canonical import Json, JsonObject
@@ -24,11 +26,12 @@ class Results:
     responses: ResponseCache
     simulator: Model
 
-    async def of(self, tool: Tool, arguments: JsonObject) -> Json:
+    async def of(self, tool: Tool, arguments: JsonObject, writes: Sequence[Write] = ()) -> Json:
+        """After the row's own `writes`."""
         if self.toolbox.verification(tool.name) != "executed":
             return await self._simulated(tool, arguments)
         try:
-            return await self.responses.result(tool, self.toolbox.probe(tool.name), arguments)
+            return await self.responses.result(tool, self.toolbox.probe(tool.name), arguments, writes)
         except Rejected as failure:
             failure.detail = f"{call_text(tool.name, arguments)}: {failure.detail}"
             raise

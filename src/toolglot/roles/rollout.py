@@ -14,9 +14,10 @@ class Rollout:
     """The conversation so far, and the model that continues it."""
 
     def __init__(
-        self, model: Model, opening: Callable[[Model, str | None], list[Message]], source: str
+        self, model: Model, opening: Callable[[Model, str | None], list[Message]], source: str, draw: str = ""
     ) -> None:
         self.model, self.source, self._opening = model, source, opening
+        self._draw = draw
         self.messages: list[Message] = []
         self._as_sent: dict[int, JsonObject] = {}  # the model's own calls, with its provider's fields
 
@@ -27,6 +28,7 @@ class Rollout:
             [*opening, *map(to_openai, self.messages[has_system:])],
             tools=tools,
             may_call=may_call,
+            draw=self._draw,
             source=self.source,
             restored={at + len(opening) - has_system: message for at, message in self._as_sent.items()},
         )
@@ -43,7 +45,7 @@ class Environment(Protocol):
     rollout: Rollout
     tools: dict[str, JsonObject]  # the definitions of those that may be called now, by name
 
-    def start_turn(self) -> bool:
+    async def start_turn(self) -> bool:
         """Bring the messages up to the model's next turn. False when the conversation is over."""
 
     def may_call(self) -> bool:
@@ -67,7 +69,7 @@ class Environment(Protocol):
 
 async def play(environment: Environment) -> None:
     rollout = environment.rollout
-    while environment.start_turn():
+    while await environment.start_turn():
         try:
             while environment.may_call():
                 completion = await rollout.ask(list(environment.tools.values()))

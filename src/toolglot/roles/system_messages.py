@@ -14,6 +14,7 @@ _TOOLS_ONLY = (
     "You may state only what a tool has returned. Decline whatever your tools do not cover.",
     "Do not rely on your own knowledge, even for simple facts.",
 )
+CONFIRM_RULE = "Before any call that changes something, say what you will do and wait for a yes."
 _DATED_SHARE, _TOOLS_ONLY_SHARE = 0.35, 0.1
 
 

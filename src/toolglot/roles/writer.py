@@ -11,9 +11,9 @@ from toolglot.planning.draws import Draw
 from toolglot.records import Reason, Rejected
 from toolglot.roles.briefing import with_results
 from toolglot.roles.compact_prompts import prompts_for
-from toolglot.roles.full_prompts import Written
+from toolglot.roles.full_prompts import Blueprint, Written
 from toolglot.roles.results import Results
-from toolglot.roles.system_messages import tools_only_rule
+from toolglot.roles.system_messages import CONFIRM_RULE, tools_only_rule
 from toolglot.rows import Candidate, Turn
 from toolglot.shapes.shape import Brief, Pool, Step
 from toolglot.shapes.table import SHAPES
@@ -27,15 +27,23 @@ async def write_candidate(writer: Model, pool: Pool, results: Results, draw: Dra
     calls = _calls(draw, brief, written)
     if (missing := brief.goals[0].missing) and not (written.follow_up and missing in calls[0].arguments):
         raise Rejected(Reason.UNREADABLE_REPLY, f"the writer gave no follow-up with {missing}")
+    texts, goals, persona = [written.query, written.follow_up], [""] * len(brief.goals), ""
+    if isinstance(written, Blueprint):
+        if len(written.goals) != len(goals) or not all(written.goals):
+            raise Rejected(
+                Reason.UNREADABLE_REPLY, f"the writer gave {len(written.goals)} goals for {len(goals)} turns"
+            )
+        texts, goals, persona = [written.query] + [""] * len(goals), written.goals, written.persona
     waiting = iter(calls)
     turns = [
         Turn(
             text=text,
+            goal=aim,
             expects=goal.expects,
             calls=list(islice(waiting, len(goal.steps))),
             missing=goal.missing,
         )
-        for goal, text in zip(brief.goals, (written.query, written.follow_up), strict=False)
+        for goal, text, aim in zip(brief.goals, texts, goals, strict=False)
     ]
     return Candidate(
         id=draw.id,
@@ -45,7 +53,9 @@ async def write_candidate(writer: Model, pool: Pool, results: Results, draw: Dra
         split=pool.toolbox.side(draw.tool.name, draw.id, calls),
         turns=turns,
         thought=written.thought or None,
-        system=_system(draw, brief, written, is_varied=prompts.is_varied),
+        persona=persona,
+        lookups=[step.tool.name for step in brief.background],
+        system=_system(pool, draw, brief, written, is_varied=prompts.is_varied),
         fields={
             call.name: [field for own in written.calls if own.name == call.name for field in own.fields]
             for call in written.calls
@@ -92,10 +102,14 @@ def _is_kept(step: Step, call: Call) -> bool:
     return is_seen and all(call.arguments.get(name) == step.arguments.get(name) for name in named)
 
 
-def _system(draw: Draw, brief: Brief, written: Written, *, is_varied: bool) -> str | None:
+def _system(pool: Pool, draw: Draw, brief: Brief, written: Written, *, is_varied: bool) -> str | None:
     names = [tool.name for tool in (draw.tool, *brief.rivals)]
     is_reworded = brief.system and written.system and all(name in written.system for name in names)
     declines = brief.goals[0].expects == "decline"
     rule = tools_only_rule(draw.id, declines=declines, is_common_knowledge=written.is_common_knowledge)
-    lines = [written.system if is_reworded else brief.system, rule if is_varied or declines else None]
+    lines = [
+        pool.policy or (CONFIRM_RULE if pool.agent.confirm_writes else None),
+        written.system if is_reworded else brief.system,
+        rule if declines or (is_varied and not pool.policy) else None,
+    ]
     return "\n".join(filter(None, lines)) or None

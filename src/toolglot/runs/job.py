@@ -24,13 +24,17 @@ _LEFT_OUT: dict[tuple[Stage, ...], str] = {
     "webhook publish dask database_url_env http.deadline_seconds http.host_concurrency "
     "http.host_requests_per_second http.contact",
     before("probe"): "probe sources.allow sources.uncallable sources.mask sources.auth sources.headers "
-    "sources.public_url http.avoid_hosts",
-    before("generate"): "writer seed today split",
+    "sources.public_url sources.reset questions http.avoid_hosts",
+    before("generate"): "writer seed today split agent",
     before("score"): "judges score threshold corrections embedding_model",
-    before("answer"): "solver answer refusals",
+    before("answer"): "solver user answer refusals sources.state",
 }
 # The built-in prompts of `collect` and `probe` that have changed since format 1, as they were then.
-_FORMAT_1_PROMPTS = {"probe/guess_arguments.j2": "8d643de1a23848cbfb92f91ffaf891f9", "probe/vet_links.j2": ""}
+_FORMAT_1_PROMPTS = {
+    "probe/guess_arguments.j2": "8d643de1a23848cbfb92f91ffaf891f9",
+    "probe/vet_links.j2": "",
+    "probe/route_questions.j2": "",
+}
 
 
 class Job(Record):
@@ -41,6 +45,7 @@ class Job(Record):
     recipe: Recipe
     epochs: dict[str, int] = {}
     reviews: Reviews = Reviews()
+    policy: str | None = None  # the text of `agent.system_prompt`
     processes: int = 1  # how many share the limits of each server and host
 
     @property
@@ -76,6 +81,9 @@ def _settings(job: Job, stage: Stage, language: str) -> str:
         "writer": [recipe.writer.cache_settings, own_writer.cache_settings],
         "judges": [judge.cache_settings for judge in recipe.judges],
         "solver": recipe.solver.cache_settings,
+        "user": recipe.user and recipe.user.cache_settings,
+        "agent": recipe.agent.model_dump() | {"system_prompt": job.policy},
+        "questions": recipe.questions and checksum(Path(recipe.questions.file)),
         "threshold": recipe.threshold(language),
         "corrections": job.reviews.corrections(),
         "refusals": job.reviews.refusals(),

@@ -1,5 +1,6 @@
 """Looking at sources without building: their tools and, if asked, their verdicts. No model takes part."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reject
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools
+from toolglot.storage.cache import Cache
 from toolglot.storage.database import database_of
 from toolglot.storage.workspace import Workspace
 from toolglot.tools import Probe, Tool
@@ -39,14 +41,21 @@ def recipe_for(locations: list[str], base_url: str | None) -> Recipe:
     return recipe.updated(sources=anchored_sources(checked, Path.cwd()))
 
 
-def list_tools(recipe: Recipe, *, probe: bool) -> tuple[list[Tool], list[Reject], dict[str, Probe]]:
+def list_tools(
+    recipe: Recipe, *, probe: bool, workspace: str | None = None
+) -> tuple[list[Tool], list[Reject], dict[str, Probe]]:
     # In a workspace of its own: a look must not count as a round of the nightly probes.
-    with (
-        TemporaryDirectory() as folder,
-        database_of(place := Workspace(Path(folder))) as database,
-        BackgroundLoop() as loop,
-    ):
-        apis = Apis(recipe, Secrets(), place.mask_key())
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        database = stack.enter_context(database_of(place := Workspace(Path(folder))))
+        remembering = database
+        if probe and any(source.allow or source.reset for source in recipe.sources):
+            # Only the real one knows which writes were sent, and whose turn it is at a server.
+            remembering = stack.enter_context(
+                database_of(place := Workspace.at(workspace), recipe.database_url_env)
+            )
+        cache = stack.enter_context(closing(Cache(remembering)))
+        loop = stack.enter_context(BackgroundLoop())
+        apis = Apis(recipe, Secrets(), place, cache)
         loop.closers.push_async_callback(apis.aclose)
         tools, rejects = loop.run(collect_tools(recipe.sources, recipe.tools, apis.web, None))
         probed, history = tools if probe else [], History(database)

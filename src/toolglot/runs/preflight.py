@@ -16,7 +16,7 @@ def roles_of(recipe: Recipe, stage: Stage) -> dict[str, Role]:
     names = {
         "generate": [recipe.writer_name(language) for language in recipe.languages],
         "score": list(recipe.judge_roles),
-        "answer": ["solver"],
+        "answer": ["solver", *(["user"] if recipe.user else [])],
     }
     return {name: recipe.roles[name] for name in names.get(stage, ())}
 

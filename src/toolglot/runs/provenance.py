@@ -25,6 +25,7 @@ _MAY_HOLD_SECRETS: Any = {
     "publish": True,
     "writer": _PASSED_ON,
     "solver": _PASSED_ON,
+    "user": _PASSED_ON,
     "judges": {"__all__": _PASSED_ON},
     "language": {"__all__": {"writer": _PASSED_ON}},
     "sources": {"__all__": {"headers"}},
@@ -52,6 +53,7 @@ def provenance_of(
         shortfalls=run.shortfalls,
         audit=run.audit,
         quality=quality,
+        unserved_questions=[text for shard in run.shards_of("probe") for text in shard.unserved],
         notes=[*model_warnings(recipe), *blind_spots(run.audit), *notes],
     )
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from toolglot.errors import UsageError
-from toolglot.recipes.loading import load_recipe
+from toolglot.recipes.loading import load_recipe, policy_of
 from toolglot.recipes.recipe import Recipe
 from toolglot.records import Record
 from toolglot.reviews.store import load_reviews
@@ -60,7 +60,14 @@ class BuildRequest(Record):
                 database, recipe.name, advance=self.stage if self.fresh and advance else None
             )
         reviews = load_reviews(workspace, recipe.name)
-        return Job(run=run, root=workspace.root, recipe=recipe, epochs=epochs, reviews=reviews)
+        return Job(
+            run=run,
+            root=workspace.root,
+            recipe=recipe,
+            epochs=epochs,
+            reviews=reviews,
+            policy=policy_of(recipe),
+        )
 
     def checked(self, recipe: Recipe) -> tuple["BuildRequest", Run | None]:
         """Raise what would stop this request at once. Returns it with the run whose files it reuses."""

@@ -52,7 +52,7 @@ class Runtime:
                 processes=job.processes,
                 mode="dry run" if dry_run else "build",
             )
-            self.apis = Apis(recipe, secrets, job.workspace.mask_key(), job.processes)
+            self.apis = Apis(recipe, secrets, job.workspace, cache, job.processes)
             self.responses = ResponseCache(
                 self.apis.executors, cache, job.epochs.get("answer", 0), dry_run=dry_run
             )
@@ -72,7 +72,9 @@ class Runtime:
         with self._lock:
             if probed.content not in self._planners:
                 usable = probed.read(self._job.workspace, UsableTool)
-                self._planners[probed.content] = Planner(self._job.recipe, usable, self.embeddings)
+                self._planners[probed.content] = Planner(
+                    self._job.recipe, usable, self.embeddings, self._job.policy
+                )
             return self._planners[probed.content]
 
     def results(self, planner: Planner) -> Results:

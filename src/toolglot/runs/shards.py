@@ -41,6 +41,7 @@ class Shard(Record):
     reasons: dict[str, int]
     checksums: dict[str, str]
     content: str  # stands for the kept rows in the next stage's fingerprint
+    unserved: list[str] = []  # of `probe`: the users' questions that no tool serves
 
     @property
     def rejected(self) -> int:

@@ -6,7 +6,6 @@ from functools import partial
 
 from babel.lists import format_list
 
-from toolglot.apis.executors import allows
 from toolglot.apis.masks import unseen_fields
 from toolglot.canonical import to_json
 from toolglot.errors import join_names
@@ -32,8 +31,9 @@ def idle_settings(recipe: Recipe, tools: list[Tool], rejects: Iterable[Reject]) 
             yield f"In tools.{key}, no tool matches {join_names(idle)}. `toolglot tools` lists the names."
     for source in recipe.sources:
         own = [tool for tool in tools if tool.source == source.name]
-        if idle := [repr(entry) for entry in source.allow if not any(allows(entry, tool) for tool in own)]:
-            yield f"Source '{source.name}' allows {join_names(idle)}, but no such tool is in use."
+        for verb, entries in {"allows": source.allow, "reads with": source.reads}.items():
+            if idle := [repr(entry) for entry in entries if not any(tool.is_named(entry) for tool in own)]:
+                yield f"Source '{source.name}' {verb} {join_names(idle)}, but no such tool is in use."
 
 
 def idle_masks(sources: list[Source], probed: Iterable[tuple[Tool, Probe]]) -> Iterator[str]:
@@ -100,7 +100,7 @@ def model_warnings(recipe: Recipe) -> list[str]:
     notes += [
         f"One model, {model}, was {_listed(names)}, so these roles are no independent check on one another."
         for model, names in players.items()
-        if len(names) > 1 and not all(name.startswith("writer") for name in names)
+        if len(names) > 1 and not all(name.startswith(("writer", "user")) for name in names)
     ]
     return notes
 

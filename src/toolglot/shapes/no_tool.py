@@ -4,6 +4,7 @@ from toolglot.shapes.shape import Brief, Goal, Shape
 
 SHAPE = Shape(
     weight=1,
+    hides_tools=True,
     needs="another tool to offer in its place",
     can_lead=lambda pool, tool: bool(pool.toolbox.distractors([tool.name], 1, "")),
     brief=lambda pool, draw: Brief([Goal([pool.step(draw.tool, draw)], "decline")]),

@@ -22,5 +22,6 @@ SHAPE = Shape(
     instructions=f"{parallel.SHAPE.instructions}\n{retrieve.SHAPE.instructions}",
     follows_links=True,
     searches=2,
+    hides_tools=True,
     otherwise="retrieve",
 )

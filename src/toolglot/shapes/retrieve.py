@@ -6,4 +6,5 @@ SHAPE = Shape(
     weight=0.75,
     instructions="The assistant must first search for its tools, and the thought says what to look for.",
     searches=1,
+    hides_tools=True,
 )

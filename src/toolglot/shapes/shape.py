@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import Literal
 
 from toolglot.canonical import Json, JsonObject, stable_number
 from toolglot.planning.closeness import ToolSet
 from toolglot.planning.draws import Draw, is_foreign
 from toolglot.planning.toolbox import Toolbox
+from toolglot.recipes.recipe import Agent
 from toolglot.rows import Expectation
 from toolglot.tools import Example, Link, Tool
 
@@ -24,6 +26,7 @@ class Step:
     # The writer is shown the result, and told whether the arguments name real records that it must keep.
     result: Json = None
     is_exact: bool = False
+    wants: Literal["result", "nothing", "error", "any"] = "result"  # of its record; "any" makes no call
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Goal:
     steps: list[Step]
     expects: Expectation = "call"
     missing: str | None = None  # the argument that it leaves out, for the next turn to give
+    move: str = ""  # in a dialogue: what this turn is to the ones before, such as a correction
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Brief:
     goals: list[Goal]
     system: str | None = None
     rivals: list[Tool] = field(default_factory=list)  # offered too, and not to be called
+    background: list[Step] = field(
+        default_factory=list
+    )  # look-ups around its records, such as an order's customer
 
     @property
     def steps(self) -> list[Step]:
@@ -49,8 +56,11 @@ class Brief:
 class Pool:
     """The tools that the writer can write about in one language."""
 
-    def __init__(self, toolbox: Toolbox, language: str, *, needs_example_query: bool) -> None:
-        self.toolbox, self.language = toolbox, language
+    def __init__(
+        self, toolbox: Toolbox, language: str, agent: Agent, policy: str | None, *, needs_example_query: bool
+    ) -> None:
+        self.toolbox, self.language, self.agent, self.policy = toolbox, language, agent, policy
+        self.can_plan = not needs_example_query  # a writer that imitates examples cannot plan a dialogue
         shown = [
             tool
             for tool in toolbox.tools
@@ -84,9 +94,18 @@ class Pool:
             tool.name for tool in self.toolbox.tools if is_foreign(tool, self.language)
         )
 
+    @cached_property
+    def writes(self) -> ToolSet:
+        return self.toolbox.tool_set(tool.name for tool in self.toolbox.tools if tool.effect == "write")
+
+    def needs_a_yes(self, tool: Tool) -> bool:
+        """Which only a dialogue has room for."""
+        return self.agent.confirm_writes and tool.effect == "write"
+
     def companions(self, tool: Tool) -> ToolSet:
         """The tools that may be called in a row that this one leads. A foreign one joins only a foreign one."""
-        return self.toolbox.callable_with(tool.name) & (~self._foreign | is_foreign(tool, self.language))
+        allowed = self.toolbox.callable_with(tool.name) & ~(self.writes & self.agent.confirm_writes)
+        return allowed & (~self._foreign | is_foreign(tool, self.language))
 
     def partners(self, tool: Tool) -> ToolSet:
         """The tools that may be called beside this one for another purpose."""
@@ -109,4 +128,5 @@ class Shape:
     searches: int = 0  # the fewest tool searches; with any, only the search is offered
     otherwise: str = ""  # the shape of a row that took fewer searches
     follows_links: bool = False
+    hides_tools: bool = False  # so it does not suit an agent that always has them all
     is_plain: bool = False  # whether the calls are all that the assistant has to work out

@@ -28,6 +28,7 @@ class Provenance(Record):
     shortfalls: list[Shortfall] = []
     audit: list[AuditResult] = []
     quality: JsonObject = {}
+    unserved_questions: list[str] = []
     notes: list[str] = []  # what a reader must know before trusting the rows
 
     @property

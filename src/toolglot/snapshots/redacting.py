@@ -122,7 +122,7 @@ def _public_provenance(manifest: Manifest) -> JsonObject:
     recipe = manifest.recipe and {
         key: value for key, value in manifest.recipe.items() if key in _PUBLIC_RECIPE
     }
-    text = to_json(provenance | {"recipe": recipe})
+    text = to_json(provenance | {"recipe": recipe, "unserved_questions": []})
     # Models and snapshots in folders are known by their paths, also in the notes.
     names = [*manifest.models.values(), *(recipe or {}).get("score", {}).get("keep_away_from", ())]
     for name in sorted(names, key=len, reverse=True):

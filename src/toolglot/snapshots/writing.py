@@ -115,7 +115,7 @@ def _write(
         (draft / "data").mkdir(parents=True)
         counts = _write_rows(draft, contents.rows(None))
         write_records(draft / TOOLS, contents.tools, ListedTool)
-        responses = _responses(contents.rows(["calls", "messages", "verification"]))
+        responses = _responses(contents.rows(["calls", "messages", "verification"]), contents.tools)
         write_tables(draft / RESPONSES, _grouped(responses), Response)
         rejects = (_with_stage(stage, table) for stage, table in contents.rejects())
         write_tables(draft / REJECTS, _grouped(rejects), StageReject)
@@ -192,8 +192,10 @@ def _with_stage(stage: str, rejects: pa.Table) -> pa.Table:
     return rejects.append_column("stage", pa.array([stage] * len(rejects), pa.string()))
 
 
-def _responses(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _responses(tables: Iterable[pa.Table], tools: list[ListedTool]) -> Iterator[pa.Table]:
+    """Without those that follow a real write, which hold only in their own row."""
     seen: set[str] = set()
+    writes = {tool.name for tool in tools if tool.effect == "write" and tool.verification == "executed"}
     for table in tables:
         new = []
         for row in from_table(table):
@@ -210,6 +212,8 @@ def _responses(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
                             verification=row["verification"],
                         )
                     )
+                if call["name"] in writes:
+                    break
         yield to_table(new, Response)
 
 
@@ -236,6 +240,8 @@ def _is_outdated(known: Snapshot, provenance: Provenance, contents: Contents) ->
         # An import's rejects are kept nowhere else. A build's are in its shards, and change from night to night.
         stored = read_table(known.path / REJECTS, _LOSS)
         return _losses([stored]) != _losses(table for _, table in contents.rejects())
+    if known.manifest.unserved_questions != provenance.unserved_questions:
+        return True
     # A manifest without the key does not say which reviews it knew of.
     review = provenance.quality.get("review")
     return bool(known.manifest.quality.get("review", review) != review)

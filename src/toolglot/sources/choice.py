@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from toolglot.canonical import digest
 from toolglot.errors import UsageError
-from toolglot.recipes.apis import ToolChoice
+from toolglot.recipes.apis import Source, ToolChoice
 from toolglot.records import Reason, Reject
 from toolglot.sources.labels import CATEGORIES, category_named, country_named
 from toolglot.sources.signatures import SLOT
@@ -35,6 +35,21 @@ def _identity(tool: Tool) -> str:
     server = urlsplit(operation.base_url)
     host = server.netloc.lower().removesuffix(":443").removesuffix(":80")
     return f"{operation.method} {host}{server.path.rstrip('/')}{SLOT.sub('{}', operation.path)}"
+
+
+def with_effects(tools: list[Tool], sources: list[Source]) -> tuple[list[Tool], list[Reject]]:
+    """Marks what a source says only reads, and leaves out its `reset` and `state`, which no assistant should have."""
+    by_name, kept, rejects = {source.name: source for source in sources}, [], []
+    for tool in tools:
+        source = by_name[tool.source]
+        if any(entry and tool.is_named(entry) for entry in (source.reset, source.state)):
+            detail = "it is its source's reset or state"
+            rejects.append(Reject(id=tool.name, reason=Reason.FILTERED, detail=detail, tool=tool.name))
+        elif tool.operation and tool.effect == "write" and any(map(tool.is_named, source.reads)):
+            kept.append(tool.updated(operation=tool.operation.updated(only_reads=True)))
+        else:
+            kept.append(tool)
+    return kept, rejects
 
 
 def chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], list[Reject]]:

@@ -16,7 +16,7 @@ from toolglot.models.model import Model
 from toolglot.recipes.apis import INVENTED, Source, ToolChoice
 from toolglot.records import Reason, Reject
 from toolglot.sources import api_lists, apis_guru, functions, itc, openapi, postman, toolbench
-from toolglot.sources.choice import chosen, known_category, known_country, without_repeats
+from toolglot.sources.choice import chosen, known_category, known_country, with_effects, without_repeats
 from toolglot.sources.documents import Document, Found, SourceContext, open_file
 from toolglot.sources.enrichment import completed, labelled
 from toolglot.sources.invented import invented
@@ -59,13 +59,14 @@ async def collect_tools(
     tools, repeats = without_repeats([item for item in found if isinstance(item, Tool)])
     # Names are settled before the filters, so that a filter renames nothing.
     tools = _with_recipe_examples(with_unique_names(tools), sources)
+    tools, own_routes = with_effects(tools, sources)
     tools, unwanted = chosen(tools, choice)
     if writer:
         tools, mislabelled = chosen(await labelled(tools, writer), choice)
         unwanted += mislabelled
         if choice.complete_docs:
             tools = await completed(tools, writer)
-    return tools, unreadable + repeats + unwanted
+    return tools, unreadable + repeats + own_routes + unwanted
 
 
 def _checked(sources: list[Source], choice: ToolChoice) -> dict[str, JsonObject]:

@@ -24,7 +24,6 @@ from toolglot.network import (
     proxy_for,
     tls_context,
 )
-from toolglot.operations import IDEMPOTENT
 from toolglot.tools import SANDBOX_ORIGIN
 
 # Together well under the usual limit of 1,024 open files.
@@ -62,7 +61,7 @@ class Connections:
         route = self._routes.get(origin) or await self._find_route(request.url)
         async with self._busy:
             # The server may be closing an idle connection, which only a request that can be repeated survives.
-            idle = self._take_idle(origin) if request.method in IDEMPOTENT else None
+            idle = self._take_idle(origin) if request.method == "GET" else None
             transport = idle or self._new_transport(origin, route)
             try:
                 async with asyncio.timeout(seconds):
@@ -74,7 +73,7 @@ class Connections:
                 if isinstance(error, TimeoutError | httpx.TransportError | ssl.SSLError):
                     raise _explain(error, host) from None
                 raise
-            if request.method in IDEMPOTENT:
+            if request.method == "GET":
                 self._idle.append((origin, transport))
             else:
                 await transport.aclose()

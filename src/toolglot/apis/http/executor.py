@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from toolglot.apis.executors import CallOutcome
 from toolglot.apis.http.credentials import is_own_host
 from toolglot.apis.http.refusals import Refusals
 from toolglot.apis.http.requests import build_request
@@ -12,18 +11,21 @@ from toolglot.apis.http.responses import Body, HttpResponse, Obstacle, Unreachab
 from toolglot.apis.http.verdicts import EMPTY, Finding, classify_response, message_in
 from toolglot.apis.http.web import Web
 from toolglot.apis.masks import apply_mask, hide_keys, with_address
-from toolglot.canonical import Json, JsonObject, digest
+from toolglot.apis.outcomes import CallOutcome
+from toolglot.canonical import Json, JsonObject, digest, to_json
+from toolglot.operations import Operation
 from toolglot.recipes.apis import Mask, Source
 from toolglot.records import Rejected
 from toolglot.secrets import Secrets
 from toolglot.tools import SANDBOX_ORIGIN, Tool, Verdict
 
-_LONGEST_QUOTE = 400
+_LONGEST_QUOTE, _LONGEST_ERROR = 400, 1000
 _PORT = re.compile(r"(?<=[a-z0-9\]]):\d{2,5}\b", re.IGNORECASE)
 # What differs between two responses to the same request: times, Unix times and request ids.
 _PASSING = re.compile(
     r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.:+Z-]*|\b1\d{9}(\d{3}|\.\d+)?\b|\b(?=[a-f-]*\d)[0-9a-f-]{16,}\b"
 )
+_UNSENT = {Obstacle.FORBIDDEN, Obstacle.NO_SUCH_HOST, Obstacle.NO_CONNECTION, Obstacle.BUSY}
 _VERDICT_OF = {
     Obstacle.FORBIDDEN: Verdict.BLOCKED,
     Obstacle.BUSY: Verdict.BLOCKED,
@@ -41,6 +43,19 @@ class HttpExecutor:
     def why_not_called(self, tool: Tool) -> str | None:
         has_server = tool.operation and tool.operation.base_url
         return None if has_server else "the spec names no server; set base_url for its source"
+
+    def control(self, tool: Tool, entry: str) -> Tool:
+        method, path = entry.split()
+        base_url, key_place = (
+            (tool.operation.base_url, tool.operation.key_place) if tool.operation else (None, None)
+        )
+        # As a read, it is tried again after a failure that may pass.
+        operation = Operation(
+            method=method, base_url=base_url, path=path, key_place=key_place, only_reads=True
+        )
+        return Tool(
+            name=entry, description="", parameters={}, app=tool.app, source=tool.source, operation=operation
+        )
 
     def key_of(self, tool: Tool, arguments: JsonObject) -> Json:
         request = build_request(tool, arguments)
@@ -87,10 +102,11 @@ class HttpExecutor:
             response = await self._web.call(tool, build_request(tool, arguments), anonymous=anonymous)
             return self._read(tool, arguments, response)
         except Rejected as invalid:
-            return CallOutcome(Verdict.CALL_FAILED, invalid.detail)
+            return CallOutcome(Verdict.CALL_FAILED, invalid.detail, had_no_effect=True)
         except Unreachable as error:
             verdict = _VERDICT_OF.get(error.obstacle, Verdict.DEAD)
-            return CallOutcome(verdict, self._secrets.hide(str(error)), temporary=error.temporary)
+            evidence, was_unsent = self._secrets.hide(str(error)), error.obstacle in _UNSENT
+            return CallOutcome(verdict, evidence, temporary=error.temporary, had_no_effect=was_unsent)
 
     def _read(self, tool: Tool, arguments: JsonObject, response: HttpResponse) -> CallOutcome:
         source, body = self._source_of(tool), read_body(response)
@@ -98,6 +114,12 @@ class HttpExecutor:
         finding = classify_response(response, body, arguments)
         value = with_address(hide_keys(body.value, self._secrets), tool.server, source.public_url)
         value, faked = apply_mask(value, source.mask, self._mask_key)
+        # Where something was to be done and not told, it is enough that no error came.
+        is_order = tool.effect == "write" or tool.name in (source.for_server(str(tool.server)).reset,)
+        if is_order and 200 <= response.status < 300 and (finding == EMPTY or body.kind == "text"):
+            finding = Finding(Verdict.ALIVE) if finding == EMPTY else finding
+            if body.kind != "data" and (source.mask.fields or not value):
+                value, body = {"status": response.status}, replace(body, kind="data")
         if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
             finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
         evidence = f"HTTP {response.status}" + (f" with {finding.cause}" if finding.cause else "")
@@ -111,10 +133,27 @@ class HttpExecutor:
         may_quote = not source.mask.fields or (response.status in (400, 422) and body.kind == "data")
         if may_quote and (quote := _quote(replace(body, value=value))):
             evidence += f": {quote}"
+        if (
+            finding.verdict is Verdict.CALL_FAILED
+            and not finding.temporary
+            and finding.cause in ("", "an error")
+        ):
+            said = (
+                value
+                if body.kind == "data" and len(to_json(value)) <= _LONGEST_ERROR
+                else _quote(replace(body, value=value))
+            )
+            told = {"error": said} if said and may_quote else {}
+            outcome = replace(outcome, error={"status": response.status, **told})
         if finding.verdict is Verdict.NEEDS_KEY and source.auth and not self.signs(tool):
             is_own = is_own_host(source, response.url, tool)
             evidence += f"; set {'auth.header or auth.query' if is_own else 'base_url'} to have the key sent"
-        return replace(outcome, evidence=evidence, temporary=finding.temporary)
+        return replace(
+            outcome,
+            evidence=evidence,
+            temporary=finding.temporary,
+            had_no_effect=response.status in (401, 403, 429),
+        )
 
 
 def _quote(body: Body) -> str:

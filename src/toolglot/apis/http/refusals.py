@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
-from toolglot.apis.executors import CallOutcome, refused_credential
+from toolglot.apis.outcomes import CallOutcome, refused_credential
 from toolglot.canonical import JsonObject
 from toolglot.tools import Tool, Verdict
 

@@ -16,7 +16,7 @@ from toolglot.apis.http.politeness import Host
 from toolglot.apis.http.responses import TEMPORARY_STATUSES, HttpResponse, Obstacle, Unreachable
 from toolglot.errors import UsageError
 from toolglot.network import Resolver, host_name, is_within, system_resolver
-from toolglot.operations import IDEMPOTENT, KeyPlace
+from toolglot.operations import KeyPlace
 from toolglot.recipes.apis import Http, Source, is_url
 from toolglot.secrets import Secrets
 from toolglot.tools import Tool
@@ -101,7 +101,7 @@ class Web:
 
     async def call(self, tool: Tool, request: httpx.Request, *, anonymous: bool = False) -> HttpResponse:
         """An API's last response, whatever its status. Raises Unreachable where there is none."""
-        source, repeatable = self._sources.get(tool.source), request.method in IDEMPOTENT
+        source, repeatable = self._sources.get(tool.source), tool.effect == "read"
         credential = None if anonymous else self._credentials.get(tool.source)
         context = _RequestContext(self._http.max_response_bytes, source, tool, credential, repeatable)
         return await self._follow(request, context)
