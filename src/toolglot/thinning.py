@@ -52,9 +52,13 @@ def thinned(result: Json, max_chars: int, needed: Collection[str] = (), request:
     return table.without(set(order[: bisect.bisect_left(range(len(order)), True, clutter, key=fits)]))
 
 
-def excerpt(result: Json, max_chars: int, needed: Collection[str] = ()) -> tuple[Json, bool]:
+def excerpt(
+    result: Json, max_chars: int, needed: Collection[str] = (), *, most_items: int | None = None
+) -> tuple[Json, bool]:
     """For prompts and pages, never for a row. Also says whether items or text had to be cut."""
-    for most in (None, 12, 6, 3, 1):
+    lists = [result, *(result.values() if isinstance(result, dict) else ())]
+    is_long = most_items and any(isinstance(items, list) and len(items) > most_items for items in lists)
+    for most in (6, 3, 1) if is_long else (None, 12, 6, 3, 1):
         try:
             return thinned(_clipped(result, most) if most else result, max_chars, needed), bool(most)
         except Rejected:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, urlsplit
 
 from toolglot.apis.executors import Executors
@@ -98,19 +99,20 @@ async def clients(*sources, http=None, cache=None, sandbox_port=None, resolver=l
     async def port():
         return sandbox_port
 
-    secrets = Secrets()
+    secrets, folder = Secrets(), TemporaryDirectory()
     web = Web(http or Http(host_requests_per_second=1e6), list(sources), secrets, port, resolver)
     try:
         yield (
             web,
             Executors(
                 list(sources),
-                cache or Cache(open_database("sqlite://")),
+                cache or Cache(open_database(f"sqlite:///{folder.name}/db")),
                 http=HttpExecutor(web, list(sources), secrets, "mask key"),
             ),
         )
     finally:
         await web.aclose()
+        folder.cleanup()
 
 
 def source_at(url, **settings):

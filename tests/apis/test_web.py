@@ -251,8 +251,8 @@ def test_a_post_never_meets_a_connection_that_the_server_is_closing():
         return DROP if is_reused else {"id": 7}
 
     async def run(url):
-        async with clients(source_at(url, allow=["POST /orders"])) as (_, caller):
-            tools = tool_at(url, "/orders"), *[tool_at(url, "/orders", method="POST")] * 2
+        async with clients(source_at(url, allow=["a", "b"])) as (_, caller):
+            tools = tool_at(url, "/orders"), *(tool_at(url, path, method="POST") for path in ("/a", "/b"))
             return [(await caller.call(tool, {})).verdict for tool in tools]
 
     with serving(once_per_connection) as server:

@@ -95,11 +95,11 @@ def test_a_list_of_apis_ends_as_executed_rows_from_those_that_work(recipe, build
     assert run.stage("collect").rejected == 1
 
 
-def test_a_failure_that_comes_as_a_200_is_a_reject_and_a_long_result_is_shortened_for_all(
+def test_a_failure_that_comes_as_a_200_is_a_reject_and_a_long_result_is_thinned_for_all(
     recipe, build, shop, models
 ):
     build(recipe(), until="probe")
-    shop.extra = lambda request: {"items": ["word " * 20] * 200}
+    shop.extra = lambda request: {"items": "word " * 4000}
     shop.fault = lambda request: (
         (200, {"code": 400, "msg": "bad key0"}, {}) if "A0x1" in str(request["query"]) else None
     )
@@ -115,11 +115,7 @@ def test_a_failure_that_comes_as_a_200_is_a_reject_and_a_long_result_is_shortene
     }
     for row in rows_of(run.snapshot).values():
         [result] = [message["content"] for message in row["messages"] if message["role"] == "tool"]
-        assert (len(result) <= 500, result in seen, len(json.loads(result)["items"]) < 200) == (
-            True,
-            True,
-            True,
-        )
+        assert result in seen and "size" in json.loads(result) and "items" not in result
 
 
 def test_no_key_and_no_personal_data_reaches_any_file_log_or_model(recipe, toolglot, shop, models, workspace):

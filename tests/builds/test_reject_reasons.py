@@ -53,7 +53,7 @@ def assert_fates(outcomes, cases):
 
 
 def roles_in(outcome):
-    return [message["role"] for message in outcome["messages"]]
+    return [message["role"] for message in outcome["messages"] if message["role"] != "system"]
 
 
 def unknown(town):
@@ -214,7 +214,7 @@ def test_a_judge_settles_doubts_and_without_one_they_reject(play, models):
             result={"seconds": 5400},
             reply="It has been raining for 1 hour 30 minutes.",
         ),
-        "in_words": Case("kept", "Bergen's weather, at most fifteen minutes old", BERGEN | {"max_age": 15}),
+        "in_words": Case("kept", "Bergen's weather, at most sixteen minutes old", BERGEN | {"max_age": 16}),
         "invented": Case(
             "answer: unfaithful_reply", "How hot is Bergen?", reply="It is 41 degrees.", fault="statement"
         ),
@@ -226,7 +226,7 @@ def test_a_judge_settles_doubts_and_without_one_they_reject(play, models):
 
     assert_fates(outcomes, cases)
     [scored], [read] = models.shown("in_words", "score"), models.shown("in_words", "verdict")
-    assert scored["doubts"] == read["doubts"] == ["the user does not spell out 15"]
+    assert scored["doubts"] == read["doubts"] == ["the user does not spell out 16"]
     assert scored["region"] == read["region"] == "New Zealand"
     assert "the reply's 30 is not in the results" in models.shown("converted", "verdict")[0]["doubts"]
     assert "doubts" not in models.shown("plain", "verdict")[0]

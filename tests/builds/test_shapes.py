@@ -7,9 +7,10 @@ import jsonschema
 import pytest
 from harness import ModelServer, rows_of, write_recipe
 
-from toolglot import is_surely_other, load_snapshot
+from toolglot import load_snapshot
 from toolglot.canonical import at_pointer
 from toolglot.conversation import results_in
+from toolglot.languages.detection import is_surely_other
 from toolglot.planning.draws import apportion
 from toolglot.shapes.table import SHAPES
 from toolglot.tools import SEARCH
@@ -76,6 +77,14 @@ def test_each_shape_teaches_what_it_should(sandbox_snapshot):
                 assert roles == ["user", "assistant", "user", "assistant", "tool", "assistant"]
             case "retrieve":
                 assert (offered, names[0], len(names)) == ([SEARCH], SEARCH, 2)
+            case "dialogue":
+                assert 2 <= roles.count("user") <= 8 and names
+            case "recover":
+                assert any(
+                    result.get("status") in (404, 409) for result in results_in(row["messages"]).values()
+                )
+            case "refuse":
+                assert not names and any(name in row["messages"][0]["content"] for name in offered)
             case "plan":
                 assert (offered, names.count(SEARCH), len(names)) == ([SEARCH], 2, 4)
 

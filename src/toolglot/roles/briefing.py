@@ -22,6 +22,7 @@ from toolglot.tools import Link, Tool
 # How much of a result the writer sees: of one that only shows what works, of a real one, and of a long list.
 # They are no settings, so that editing `[answer]` costs no new queries.
 _HINT_CHARS, _USUAL_CHARS, _MOST_CHARS = 500, 1000, 1600
+_MOST_ITEMS = 25  # of more, nothing but their ids would fit
 MOST_TRIES = 5
 # What a request has besides its plain form. Code picks a "choice" among an option's values; the rest is the writer's.
 _ANGLES = ["choice"] * 3 + ["option"] * 3 + ["negative"] * 2 + ["empty"] + [""] * 11
@@ -38,7 +39,7 @@ def angle_of(draw: Draw, brief: Brief) -> str:
 def shown_result(step: Step, needed: list[str]) -> tuple[Json, bool]:
     """What the writer sees of a step's result, and whether that lacks items."""
     for most in (_USUAL_CHARS, _MOST_CHARS) if step.is_exact else (_HINT_CHARS,):
-        shown, is_cut = excerpt(step.result, most, needed)
+        shown, is_cut = excerpt(step.result, most, needed, most_items=_MOST_ITEMS)
         if not is_cut:
             break
     return shown, is_cut

@@ -144,6 +144,11 @@ def _in_brief(tool: Tool, given: set[str]) -> JsonObject:
         "description": tool.description,
         "parameters": described,
         "required": required,
+        "defaults": {
+            name: mapping(part)["default"]
+            for name, part in properties.items()
+            if name not in described and "default" in mapping(part)
+        },
         "other_options": [name for name in properties if name not in described],
     }
     return {key: value for key, value in brief.items() if value}

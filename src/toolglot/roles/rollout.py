@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from toolglot.canonical import JsonObject
-from toolglot.conversation import Call, Message, call_message, to_openai
+from toolglot.conversation import Call, Message, call_message, calls_in, to_openai
 from toolglot.models.completions import ChatRequest, Completion, ToolCall
 from toolglot.models.model import Model
 from toolglot.records import Rejected
@@ -19,7 +19,9 @@ class Rollout:
         self.model, self.source, self._opening = model, source, opening
         self._draw = draw
         self.messages: list[Message] = []
-        self._as_sent: dict[int, JsonObject] = {}  # the model's own calls, with its provider's fields
+        self._as_sent: dict[
+            str, JsonObject
+        ] = {}  # the model's own calls with its provider's fields, by the first's id
 
     async def ask(self, tools: list[JsonObject], *, may_call: bool = True) -> Completion:
         has_system = self.messages[0]["role"] == "system"
@@ -30,12 +32,17 @@ class Rollout:
             may_call=may_call,
             draw=self._draw,
             source=self.source,
-            restored={at + len(opening) - has_system: message for at, message in self._as_sent.items()},
+            restored={
+                at: self._as_sent[call["id"]]
+                for at, message in enumerate(self.messages[has_system:], len(opening))
+                for call in calls_in(message)[:1]
+                if call["id"] in self._as_sent
+            },
         )
         return await self.model.ask(request)
 
     def add_calls(self, completion: Completion, calls: list[Call]) -> None:
-        self._as_sent[len(self.messages)] = completion.restore(message := call_message(calls))
+        self._as_sent[calls[0].id] = completion.restore(message := call_message(calls))
         self.messages.append(message)
 
 

@@ -107,6 +107,8 @@ def model_warnings(recipe: Recipe) -> list[str]:
 
 def snapshot_warnings(recipe: Recipe, written: Snapshot) -> Iterator[str]:
     yield from _split_warnings(recipe.split, written)
+    if too_long := sum(stage.reasons.get(Reason.RESULT_TOO_LONG, 0) for stage in written.manifest.stages):
+        yield f"{too_long} rows were lost to a long result. Raise answer.max_result_chars to keep such rows."
     if unused := [name for name, rows in written.manifest.tool_rows.items() if not rows]:
         yield f"No row calls {join_names(unused)}. The report has the rows for each tool."
 
@@ -115,7 +117,7 @@ def _split_warnings(split: Split, written: Snapshot) -> Iterator[str]:
     if not split.test_share:
         return
     advice = "Raise split.test_share" + (
-        ', or set split.by = "record".' if split.by == "tool" else " or rows."
+        ', or set split.by = "record" or split.by = "row".' if split.by == "tool" else " or rows."
     )
     if "test" not in written.splits:
         cause = "no row was held out" if split.by == "row" else f"no row is of a held-out {split.by}"
