@@ -239,15 +239,22 @@ def solve(request: dict, chance: random.Random) -> dict:
     calls = []
     for name, positions, values in steps:
         if name in tools and name not in results:
-            keys = sorted(tools[name]["parameters"].get("properties", {}))
+            keys = sorted(schemas := tools[name]["parameters"].get("properties", {}))
             try:
                 given = [value_of(value, steps, results, follow_ups) for value in values]
-                calls.append(
-                    (name, {keys[position]: value for position, value in zip(positions, given, strict=True)})
-                )
+                pairs = ((keys[position], value) for position, value in zip(positions, given, strict=True))
+                calls.append((name, {key: typed(value, schemas[key]) for key, value in pairs}))
             except (LookupError, ValueError, TypeError):
                 continue  # it waits for an earlier result
     return calling(calls) if calls else words
+
+
+def typed(value, schema):
+    """A value that was taken from a result, as its argument wants it."""
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    if kind == "array" and not isinstance(value, list):
+        return [value]
+    return str(value) if kind == "string" and isinstance(value, int) else value
 
 
 def value_of(spelled: str, steps: list, results: dict, follow_ups: list[str]):

@@ -5,7 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import islice
 
+from toolglot.apis.mcp.commands import is_command
+from toolglot.apis.mcp.servers import McpServer
 from toolglot.canonical import to_json
 from toolglot.checks.audit import DEFECTS, REPLY_DEFECTS
 from toolglot.errors import UsageError
@@ -17,6 +20,7 @@ from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.argument_finder import MOST_PROBING_CALLS
 from toolglot.probing.argument_sets import MOST_SAMPLES
 from toolglot.prompts import Prompts
+from toolglot.recipes.apis import Source
 from toolglot.records import NotCached, Reason, Record, Rejected
 from toolglot.roles.briefing import MOST_TRIES
 from toolglot.runs.job import Job
@@ -28,6 +32,7 @@ from toolglot.runs.runtime import Runtime
 from toolglot.runs.warnings import idle_settings, prompt_changes, spending_warnings
 from toolglot.shapes.table import SHAPES
 from toolglot.sources.collection import collect_tools
+from toolglot.sources.documents import Found
 from toolglot.stages import ROW_STAGES, Stage
 from toolglot.storage.ledger import Spending, Usage
 from toolglot.tasks.answer import answering_step
@@ -46,6 +51,7 @@ class Estimate(Record):
     assumed_yield: float
     hosts: list[str]
     writes: list[str]
+    commands: list[str] = []
     most_writes: int = 0  # requests that may be sent, replays included
     most_resets: int = 0
     notes: list[str]
@@ -62,6 +68,7 @@ class _Estimator:
         self._job, self._runtime, self._recipe, self._stages = job, runtime, job.recipe, stages
         self._usage: defaultdict[tuple[Stage, str], tuple[float, float]] = defaultdict(lambda: (0, 0))
         self._writes = self._resets = 0
+        self._commands, self._unlisted = list[str](), list[Source]()
         self._declined: Counter[Cell] = Counter()
         self._yield = self._last_yield()
 
@@ -94,11 +101,31 @@ class _Estimator:
             )
         return bool(unsent)
 
+    async def _last_listed(self, source: Source, servers: list[McpServer]) -> Found:
+        """A dry run starts nothing, so a server's tools are those of the last run."""
+        self._commands += [str(server) for server in servers if server.command]
+        self._commands += [source.reset] if source.reset and is_command(source.reset) else []
+        runs = (run for run in runs_in(self._job.workspace) if run.dataset == self._recipe.name)
+        shards = (
+            shard
+            for run in runs
+            for shard in run.shards_of("collect")
+            if shard.is_intact(self._job.workspace)
+        )
+        tools = [tool for shard in islice(shards, 1) for tool in shard.read(self._job.workspace, Tool)]
+        if not (own := [tool for tool in tools if tool.source == source.name]):
+            self._unlisted.append(source)
+        return list(own)
+
     async def estimate(self) -> Estimate:
         runtime, recipe = self._runtime, self._recipe
         start_trace("", asked := list[Exchange]())
         tools, rejects = await collect_tools(
-            recipe.sources, recipe.tools, runtime.apis.web, runtime.models.get("writer", "collect")
+            recipe.sources,
+            recipe.tools,
+            runtime.apis.web,
+            runtime.models.get("writer", "collect"),
+            self._last_listed,
         )
         self._add_unsent("collect", asked, 1)
         called = [tool for tool in tools if runtime.apis.executors.may_call(tool)]
@@ -119,18 +146,27 @@ class _Estimator:
             if tool.effect == "write" and probe.verdict is Verdict.NOT_PROBED and probe.uptime is None:
                 self._add_writes(tool, MOST_PROBING_CALLS, once=MOST_SAMPLES)
         return Estimate(
+            commands=self._commands,
             most_writes=self._writes,
             most_resets=self._resets and self._resets + 1 + (recipe.dask.workers if recipe.dask else 0),
             spending=spending,
             notes=[
-                *idle_settings(recipe, tools, rejects),
+                *([] if self._unlisted else idle_settings(recipe, tools, rejects)),
+                *(
+                    f"Source '{source.name}' is left out: a dry run starts no server. Run --until collect first."
+                    for source in self._unlisted
+                ),
                 *spending_warnings(recipe, spending),
                 *self._obstacles(),
                 *filter(None, [prompt_changes(self._job)]),
             ],
             assumed_yield=round(self._yield, 3),
-            hosts=sorted({tool.server.netloc.decode() for tool in called}),
-            writes=[f"{write.method} {write.url}" for write in writes if write],
+            hosts=sorted({tool.server.netloc.decode() for tool in called if tool.server.scheme != "mcp"}),
+            writes=[
+                f"{write.method} {write.url}" if write.executor == "http" else str(write)
+                for write in writes
+                if write
+            ],
         )
 
     def _obstacles(self) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 
 from toolglot.canonical import Json
 from toolglot.tools import Tool
@@ -45,12 +46,18 @@ def last_word(name: str) -> str:
 
 
 def path_of(tool: Tool) -> str:
-    return tool.operation.path.partition("?")[0].rstrip("/") if tool.operation else ""
+    return (
+        tool.operation.path.partition("?")[0].rstrip("/")
+        if tool.operation and tool.executor == "http"
+        else ""
+    )
 
 
 def subject_of(tool: Tool, argument: str | None = None) -> str:
     """What the tool is about, or its path up to this argument: `customer` for /v1/customers/{id}."""
     path = path_of(tool).partition(f"{{{argument}}}")[0]
+    if tool.executor == "mcp":  # as in list_orders_by_customer
+        path = "/".join(takewhile(lambda word: word not in ("by", "for", "of"), name_words(tool.name)))
     segments = [plain(part.partition(".")[0]) for part in path.split("/") if "{" not in part]
     telling = [s for s in segments if s and s not in GENERIC and s.removeprefix("by") not in IDENTIFIERS]
     # What packs a result elsewhere may be the subject here, as in /wiki/pages.

@@ -1,6 +1,6 @@
-"""The HTTP executor's record of a tool: the request behind it."""
+"""What an executor needs to know of a tool: the request behind it."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -38,9 +38,10 @@ class KeyPlace(Record):
 
 
 class Operation(Record):
-    """The HTTP request behind a tool. `path` may hold `{name}` slots and a fixed query string."""
+    """The HTTP request behind a tool. `path` may hold `{name}` slots and a fixed query string.
 
-    executor: ClassVar[str] = "http"
+    Where `method` is MCP or PYTHON, `path` is the tool's name at its server, such as `Shop.cancel` for a method.
+    """
 
     method: str
     base_url: str | None
@@ -53,17 +54,31 @@ class Operation(Record):
     secured: bool = False
     # It changes nothing, whatever its method. Left out otherwise, since stored hashes cover this record.
     only_reads: bool = Field(default=False, exclude_if=lambda only_reads: not only_reads)
+    # Its source names several servers, and the source's reset is not about this one.
+    is_beyond_reset: bool = Field(default=False, exclude_if=lambda is_beyond: not is_beyond)
+
+    @property
+    def executor(self) -> str:
+        return "mcp" if self.method in ("MCP", "PYTHON") else "http"
+
+    @property
+    def owner(self) -> str | None:
+        """The Python class whose method it is."""
+        return self.path.rpartition(".")[0] or None if self.method == "PYTHON" else None
 
     def __str__(self) -> str:
         return f"{self.method.upper()} {self.path}"
 
     def is_named(self, entry: str) -> bool:
+        if self.executor == "mcp":
+            # A plain name may be that of another server's tool.
+            return entry.strip() == self.path and not self.path.isidentifier()
         words = entry.split()
         return words[1:] == [self.path] and words[0].upper() == self.method.upper()
 
     @property
     def url(self) -> str:
-        return (self.base_url or "").rstrip("/") + self.path
+        return (self.base_url or "").rstrip("/") + (self.path if self.executor == "http" else "")
 
     @property
     def effect(self) -> Effect:

@@ -70,6 +70,11 @@ class Tool(Record):
         return self.operation.effect if self.operation else "write"
 
     @property
+    def is_method(self) -> bool:
+        """Of a Python object, whose state any call may change."""
+        return bool(self.operation and self.operation.owner)
+
+    @property
     def definition(self) -> JsonObject:
         """What a model is offered."""
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}

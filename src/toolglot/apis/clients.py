@@ -7,6 +7,7 @@ from functools import cached_property
 from toolglot.apis.executors import Executors
 from toolglot.apis.http.executor import HttpExecutor
 from toolglot.apis.http.web import Web
+from toolglot.apis.mcp.executor import McpExecutor
 from toolglot.child_server import ChildServer
 from toolglot.recipes.recipe import Recipe
 from toolglot.secrets import Secrets
@@ -23,7 +24,8 @@ class Apis:
             recipe.http, sources, secrets, lambda: asyncio.shield(self._sandbox_port), processes=processes
         )
         http = HttpExecutor(self.web, sources, secrets, workspace.mask_key())
-        self.executors = Executors(sources, cache, workspace.root / "locks", http=http)
+        self.mcp = McpExecutor(self.web, recipe.http, sources, secrets, workspace.mask_key())
+        self.executors = Executors(sources, cache, workspace.root / "locks", http=http, mcp=self.mcp)
         self._sandbox: ChildServer | None = None
 
     @cached_property
@@ -32,6 +34,7 @@ class Apis:
         return asyncio.ensure_future(asyncio.to_thread(self._sandbox.wait_for_port))
 
     async def aclose(self) -> None:
+        await self.mcp.aclose()
         await self.web.aclose()
         if self._sandbox:
             self._sandbox.stop()

@@ -27,7 +27,7 @@ class Executors:
 
     def _source_of(self, tool: Tool) -> Source:
         source = self._sources.get(tool.source) or Source(location="unknown")
-        return source.for_server(str(tool.server))
+        return source.for_operation(tool.operation)
 
     def may_call(self, tool: Tool) -> bool:
         return self.why_not_called(tool) is None
@@ -39,9 +39,13 @@ class Executors:
             return reason
         if tool.effect == "read" or any(map(tool.is_named, self._source_of(tool).allow)):
             return None
+        entry, rule = (
+            (tool.operation, "only GET is sent")
+            if tool.executor == "http"
+            else (tool.name, "no write is sent")
+        )
         return (
-            f'only GET is sent unless allowed; add "{tool.operation}" to its source\'s allow list, '
-            "or to its reads if it changes nothing"
+            f'{rule} unless allowed; add "{entry}" to its source\'s allow, or its reads if it changes nothing'
         )
 
     def is_resettable(self, tool: Tool) -> bool:
@@ -54,11 +58,13 @@ class Executors:
 
     def _server(self, tool: Tool) -> ResettableServer:
         source = self._source_of(tool)
-        if (name := digest(tool.executor, source.reset, str(tool.server))) not in self._servers:
-            # Each process has a sandbox of its own.
-            lock = self._locks / f".server-{name}" if self._locks and source.location != SANDBOX else None
-            reset = self.of(tool).control(tool, source.reset or "")
-            self._servers[name] = ResettableServer(self.of(tool), reset, lock)
+        # The servers of one file share a command that resets them, so they take turns too.
+        place = [source.name, source.reset] if tool.executor == "mcp" else [str(tool.server), source.reset]
+        if (name := digest(place, str(tool.server))) not in self._servers:
+            # Each process has a sandbox, and an object of a Python class, of its own.
+            is_shared = source.location != SANDBOX and not tool.is_method
+            lock = self._locks / f".server-{digest(place)}" if self._locks and is_shared else None
+            self._servers[name] = ResettableServer(self.of(tool), tool, source.reset or "", lock)
         return self._servers[name]
 
     async def start_clean(self, tool: Tool) -> None:

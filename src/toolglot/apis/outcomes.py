@@ -45,7 +45,7 @@ class CallOutcome:
 
 
 class Write(NamedTuple):
-    """One that a row has made, with success."""
+    """A call that a row has made with success, and that may have changed something."""
 
     tool: Tool
     arguments: JsonObject
@@ -61,7 +61,10 @@ class Executor(Protocol):
         """A failure is an outcome too. Only trouble with a credential raises."""
 
     def control(self, tool: Tool, entry: str) -> Tool:
-        """What a source's `reset` or `state` names, as a tool at this one's server."""
+        """What a source's `state` names, as a tool at this one's server."""
+
+    async def reset(self, tool: Tool, entry: str) -> CallOutcome:
+        """Does what a source's `reset` says, at this tool's server."""
 
     def key_of(self, tool: Tool, arguments: JsonObject) -> Json:
         """All of a call that determines its result."""

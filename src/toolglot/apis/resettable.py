@@ -22,8 +22,9 @@ _SHORTEST_ID = 6  # a shorter text, found inside another, is more likely chance
 
 
 class ResettableServer:
-    def __init__(self, executor: Executor, reset: Tool, lock: Path | None) -> None:
-        self._executor, self._reset_tool, self._was_reset = executor, reset, False
+    def __init__(self, executor: Executor, tool: Tool, reset: str, lock: Path | None) -> None:
+        """`tool` is any of the server's."""
+        self._executor, self._tool, self._entry, self._was_reset = executor, tool, reset, False
         self._queue = asyncio.Lock()
         self._lock = lock and FileLock(lock.with_suffix(".lock"), thread_local=False)
         # It outlives a process that is killed between a write and the reset.
@@ -35,7 +36,7 @@ class ResettableServer:
                 pass
 
     async def call(self, tool: Tool, arguments: JsonObject, earlier: Sequence[Write]) -> CallOutcome:
-        changes = bool(earlier) or tool.effect == "write"
+        changes = bool(earlier) or tool.effect == "write" or tool.is_method
         async with self._held(from_reset=changes):
             if not changes:
                 return await self._executor.call(tool, arguments)
@@ -51,7 +52,7 @@ class ResettableServer:
         now: dict[Json, Json] = {}
         for write in earlier:
             again = await self._executor.call(write.tool, _translated(write.arguments, now))
-            if not again.is_alive:
+            if not again.is_answer:
                 evidence = f"{write.tool.name} worked before, but not when it was replayed: {again.evidence}"
                 return CallOutcome(Verdict.BLOCKED, evidence, again.status, temporary=True)
             now |= _differences(write.result, again.result)
@@ -79,11 +80,11 @@ class ResettableServer:
 
     async def _reset(self) -> None:
         self._was_reset = False
-        outcome = await self._executor.call(self._reset_tool, {})
+        outcome = await self._executor.reset(self._tool, self._entry)
         if not outcome.is_alive:
             raise ToolglotError(
-                f"the reset of source '{self._reset_tool.source}' failed, so its server may still hold a row's "
-                f"writes ({self._reset_tool.name}: {outcome.evidence})"
+                f"the reset of source '{self._tool.source}' failed, so its server may still hold a row's "
+                f"writes ({self._entry}: {outcome.evidence})"
             )
         self._was_reset = True
         if self._dirty_mark:

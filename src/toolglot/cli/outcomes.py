@@ -111,6 +111,8 @@ def show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     say("No model or API was called.")
     say(f"Hosts to be called: {', '.join(estimate.hosts) or 'none'}")
     say(f"Operations other than GET: {', '.join(estimate.writes) or 'none'}")
+    for command in estimate.commands:
+        say(f"Command to be run: {command}")
     if estimate.writes:
         say(
             f"The build may send up to about {estimate.most_writes} writes and {estimate.most_resets} resets."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from toolglot.apis.executors import Executors
 from toolglot.apis.outcomes import CallOutcome
@@ -29,7 +30,7 @@ class ArgumentFinder:
         self.failures: list[tuple[JsonObject, CallOutcome]] = []
         self.pages: list[tuple[JsonObject, CallOutcome]] = []
         self.lead: Lead | None = None  # that gave the successes
-        self.improvised = False
+        self.improvised = self.accepts_empty = False
         self._executors = executors
         self._tried: set[str] = set()
         self._misfits: list[JsonObject] = []
@@ -70,6 +71,8 @@ class ArgumentFinder:
             self._misfits.append({"arguments": arguments, "error": fault})
             return None
         outcome = await self._executors.call(self.tool, arguments)
+        if outcome.is_empty and self.accepts_empty:
+            outcome = replace(outcome, verdict=Verdict.ALIVE)
         (self.successes if outcome.is_alive else self.failures).append((arguments, outcome))
         return outcome
 
@@ -114,8 +117,7 @@ class ArgumentFinder:
 
         `results` are real ones of the app's other tools.
         """
-        if self._is_read:
-            await self._improvise()
+        await self._improvise()
         if writer is None:
             self.improvised = bool(self.successes)
             return
@@ -139,9 +141,19 @@ class ArgumentFinder:
             complaints = " ".join(o.evidence.partition(":")[2] for _, o in self.failures if o.status != 404)
             names = {*required_by(self.tool), *re.findall(r"[\w.-]*\w", complaints)}
             arguments = {name: placeholder(schema) for name, schema in schemas.items() if name in names}
+            arguments |= self.tool.examples[0].arguments if self.tool.examples else {}
             if canonical_json(arguments) not in self._tried:
                 self._placeholders.append(arguments)
                 await self.try_sets([arguments], enough=1)
+
+    def settle_for_empty(self) -> None:
+        """Where rows may write, a list that starts out empty is still worth having."""
+        empty = [
+            (given, replace(outcome, verdict=Verdict.ALIVE))
+            for given, outcome in self.failures
+            if outcome.is_empty
+        ]
+        self.successes, self.accepts_empty = empty[:1], True
 
     def failure(self) -> CallOutcome:
         """Why nothing worked. That a placeholder was not found says nothing against the tool."""
@@ -150,7 +162,7 @@ class ArgumentFinder:
             for arguments, outcome in self.failures
             if outcome.verdict is not Verdict.CALL_FAILED
             or outcome.temporary
-            or outcome.status not in (400, 404, 422)
+            or (outcome.status not in (400, 404, 422) and (outcome.status or not outcome.error))
             or arguments not in self._placeholders
         ]
         if telling:

@@ -1,6 +1,7 @@
 """Arguments to try: those that are documented, and failing that, a guess."""
 
 import math
+import re
 
 from pydantic import BaseModel
 
@@ -89,7 +90,22 @@ def placeholder(schema: Json) -> Json:
             return [placeholder(schema.get("items"))]
         case None if _choices(schema):
             return placeholder(_choices(schema)[0])
-    return _PLACEHOLDERS.get(schema.get("format", ""), "test")
+    return (
+        _PLACEHOLDERS.get(schema.get("format", ""))
+        or _example_in(str(schema.get("description", "")))
+        or "test"
+    )
+
+
+def _example_in(description: str) -> str | None:
+    """Many definitions give their example only in prose."""
+    if shown := re.search(r"YYYY-MM-DD|HH:MM(:SS)?", description):
+        return _PLACEHOLDERS["date" if shown[0][0] == "Y" else "time"][: len(shown[0])]
+    quoted = re.search(
+        r"(?<!\w)(['\"`])([^\s'\"`]{1,60})\1|(?:e\.g\.,?|such as) ([\w/@.:-]*[\d/_@][\w/@.:-]*\w)",
+        description,
+    )
+    return quoted and (quoted[2] or quoted[3])
 
 
 def _choices(schema: JsonObject) -> list[Json]:

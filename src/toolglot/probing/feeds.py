@@ -280,7 +280,9 @@ def _ways(tool: Tool, argument: str, producer: Producer) -> Iterator[tuple[float
         yield _CARRIED, "scope", own
     name, kinds = plain(argument), _kinds(tool, argument)
     is_same_app = producer.tool.app == tool.app
-    is_parent = _route(path_of(tool).partition(f"/{{{argument}}}")[0]) == _route(path_of(producer.tool))
+    is_parent = f"{{{argument}}}" in path_of(tool) and _route(
+        path_of(tool).partition(f"/{{{argument}}}")[0]
+    ) == _route(path_of(producer.tool))
     declared = properties_of(tool.parameters)[argument].get("type")
     for field in producer.fields:
         is_akin = any(_are_akin(field.owner, kind) for kind in kinds) or (is_parent and not field.depth)
@@ -330,6 +332,8 @@ def _names_wanted(tool: Tool, argument: str) -> list[str]:
 def _kinds(tool: Tool, argument: str) -> list[str]:
     """The kinds of record that this argument may name: by its own name, and by the path just before it."""
     stem = "".join(word for word in name_words(argument) if word not in IDENTIFIERS)
+    if tool.executor == "mcp":
+        return [kind for kind in (stem or subject_of(tool),) if kind]
     is_first = f"{{{argument}}}" in path_of(tool) and f"}}/{{{argument}}}" not in path_of(tool)
     is_alone = f"{{{argument}}}/{{" not in path_of(tool)
     return [kind for kind in (stem, subject_of(tool, argument) if is_first and is_alone else "") if kind]

@@ -42,6 +42,7 @@ class SampleSet(Record):
     made_at: float
     wave: int  # of probing, in which the samples were found
     improvised: bool  # made with placeholders, for want of a writer
+    is_empty: bool = False  # no call found anything
     samples: list[Sample]
     shape: Structure
     records: list[RecordList] | None = None  # None in a set from before records were kept

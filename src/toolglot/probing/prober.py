@@ -111,6 +111,7 @@ class _Round:
             await self.executors.start_clean(tool)
         finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
         if sample_set:
+            finder.accepts_empty = sample_set.is_empty
             known = [sample.arguments for sample in sample_set.samples]
             await finder.try_sets(known, enough=len(known) if is_due else 1)
             if finder.successes and not is_due:
@@ -142,6 +143,8 @@ class _Round:
             if tool.effect == "write":
                 known = with_real_ids(placeholder(tool.parameters), near) | known
             await finder.follow(lead for lead in leads(tool, near, known) if lead.feed.score >= least)
+        if not finder.successes and wave == len(_WAVES) - 1 and self.executors.is_resettable(tool):
+            finder.settle_for_empty()
         if finder.successes:
             await self._pass(finder, await self._record(finder, wave))
         elif finder.is_over or wave == len(_WAVES) - 1:
@@ -208,6 +211,7 @@ class _Round:
             made_at=self._now,
             wave=wave,
             improvised=finder.improvised,
+            is_empty=outcomes[0].is_empty,
             samples=samples,
             records=[] if is_undone else record_lists(tool, calls),
             feeds={finder.lead.producer.id: finder.lead.feed} if finder.lead else feeds,

@@ -7,9 +7,10 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from toolglot.canonical import JsonObject
 from toolglot.languages.tags import LanguageTag
+from toolglot.operations import Operation
 from toolglot.recipes.settings import Settings, VariableName, WebAddress
 
-SANDBOX, INVENTED = "sandbox", "invented"
+SANDBOX, INVENTED, RESTART = "sandbox", "invented", "restart"
 
 _LIBRARY = {
     "allow": ["borrow_book", "return_loan", "renew_loan", "place_hold", "cancel_hold"],
@@ -91,7 +92,7 @@ class SourceExample(Settings):
 
 class Source(Settings):
     location: str = Field(min_length=1)
-    """A file, folder, glob or URL, relative to the recipe; or `sandbox`, or `invented`."""
+    """A file (also `mcp.json` or `tools.py`), folder, glob or URL, relative to the recipe; `sandbox`; `invented`."""
     name: str = ""
     """What messages and provenance call this source. The default comes from the location."""
     base_url: WebAddress | None = None
@@ -102,10 +103,14 @@ class Source(Settings):
     """Writes that may be sent, each a tool's name or `POST /path`. Whatever is no GET and not in `reads` is a write."""
     reads: list[str] = []
     """Operations that change nothing though they are no GET, such as `POST /search`."""
-    reset: str | None = None
-    """The request that restores the server's seeded state, such as `POST /_admin/reset`."""
-    state: str | None = None
-    """The request that shows all that writes can change, such as `GET /_admin/state`."""
+    writes: list[str] = []
+    """For a Python file: the functions and methods that change something. Methods need no `allow`."""
+    reset: str | None = Field(None, min_length=1)
+    """What restores the seeded state: `POST /path`; or for MCP and Python, a tool, a command or `restart`."""
+    state: str | None = Field(None, min_length=1)
+    """What shows all that writes can change: `GET /path`; or for MCP and Python, a tool."""
+    env: list[VariableName] = []
+    """For a Python file: the environment variables that it gets. Their values are secrets."""
     uncallable: Literal["simulated", "schema"] | None = None
     """Make labelled rows from keyed or state-changing operations too: with model-written responses, or none."""
     auth: Auth | None = None
@@ -128,24 +133,20 @@ class Source(Settings):
     def _built_in_in_any_case(cls, location: str) -> str:
         return word if (word := location.strip().lower()) in (SANDBOX, INVENTED) else location
 
-    @field_validator("reset", "state")
-    @classmethod
-    def _is_request(cls, entry: str | None) -> str | None:
-        if entry and not regex.fullmatch(r"(?i)(GET|POST|PUT|PATCH|DELETE)\s+/\S*", entry.strip()):
-            raise ValueError(f"'{entry}' is no method and path, such as 'POST /_admin/reset'")
-        return entry
-
     @model_validator(mode="after")
     def _state_has_a_start(self) -> Self:
         if self.state and not self.reset:
             raise ValueError("state needs reset: two end states compare only from the same start")
         return self
 
-    def for_server(self, url: str) -> "Source":
-        """The settings that hold at one of its servers. The sandbox's library brings its own."""
-        if self.location != SANDBOX:
-            return self
-        return self.updated(**_LIBRARY) if url.endswith("/library") else self.updated(reset=None)
+    def for_operation(self, operation: Operation | None) -> "Source":
+        """The settings that hold for one of its tools. The sandbox's library and a Python class bring their own."""
+        if operation and (owner := operation.owner):
+            return self.updated(allow=[operation.path], reset=f"{owner}.__init__", state=f"{owner}.__dict__")
+        if self.location == SANDBOX and operation and (operation.base_url or "").endswith("/library"):
+            return self.updated(**_LIBRARY)
+        is_beyond = self.location == SANDBOX or (operation and operation.is_beyond_reset)
+        return self.updated(reset=None, state=None) if is_beyond and self.reset else self
 
     @property
     def fallback(self) -> Literal["simulated", "schema"] | None:

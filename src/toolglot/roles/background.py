@@ -24,6 +24,8 @@ async def background_of(step: Step, known: list[Step], pool: Pool, results: Resu
         reached = frozenset(ids)
         for tool in tools:
             arguments = _about(tool, reached, unexplained, pool)
+            # A write that names no record may be about any, so the closest overview is shown.
+            arguments = {} if not (ids or found or tool.parameters.get("required")) else arguments
             is_new = all(tool.name != one.tool.name for one in found) and (tool, arguments) != (
                 step.tool,
                 step.arguments,

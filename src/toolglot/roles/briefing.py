@@ -67,7 +67,8 @@ async def with_results(brief: Brief, pool: Pool, draw: Draw, results: Results) -
         if not (good := await _first_good(variants, pool, results)):
             raise Rejected(Reason.DECLINED, f"no record was found that {step.tool.name} could be asked about")
         steps[at] = good
-        if good.is_exact and (good.tool.effect == "write" or (pool.policy and len(steps) == 1)):
+        is_real = pool.toolbox.verification(good.tool.name) == "executed"
+        if is_real and (good.tool.effect == "write" or (good.is_exact and pool.policy and len(steps) == 1)):
             background += await background_of(good, background, pool, results)
     settled = (steps[at] for at in sorted(steps))
     goals = [replace(goal, steps=list(islice(settled, len(goal.steps)))) for goal in brief.goals]

@@ -14,6 +14,7 @@ from toolglot.conversation import (
     result_message,
     text_message,
 )
+from toolglot.lenient_json import with_types
 from toolglot.models.completions import ToolCall
 from toolglot.paging import MOST_FURTHER_PAGES, has_more, is_paging
 from toolglot.records import Reason, Rejected
@@ -121,6 +122,8 @@ class ScriptedTurns(Solving):
         raise disagreed(f"it called {shown}; the writer meant {meant}")
 
     async def _agrees(self, tool: Tool, intended: Call, arguments: JsonObject) -> bool:
+        if intended.depends_on:  # as where one name is taken for a list of names
+            intended = intended.updated(arguments=with_types(tool.parameters, intended.arguments))
         if not differing_arguments(tool.parameters, intended.arguments, arguments):
             return True
         if self.verification != "executed" or tool.effect != "read":

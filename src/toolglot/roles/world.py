@@ -15,18 +15,22 @@ from toolglot.tools import Probe, Tool, Verdict
 class World:
     def __init__(self, results: Results) -> None:
         self._results, self._toolbox = results, results.toolbox
-        self.writes: list[Write] = []
+        self._replayed: list[Write] = []  # its writes, and every call of a Python object
+
+    @property
+    def writes(self) -> list[Write]:
+        return [write for write in self._replayed if write.tool.effect == "write"]
 
     async def peek(self, tool: Tool, arguments: JsonObject) -> Json:
         """The result of a read that the row does not make."""
-        return await self._results.of(tool, arguments, self.writes)
+        return await self._results.of(tool, arguments, self._replayed)
 
     async def call(self, tool: Tool, arguments: JsonObject) -> Json:
         is_write = tool.effect == "write" and self._toolbox.verification(tool.name) == "executed"
         if is_write and not self._toolbox.usable(tool.name).is_resettable:
             self._check_lasting(tool, arguments)
-        result = await self._results.of(tool, arguments, self.writes)
-        self.writes += [Write(tool, arguments, result)] if is_write else []
+        result = await self._results.of(tool, arguments, self._replayed)
+        self._replayed += [Write(tool, arguments, result)] if is_write or tool.is_method else []
         return result
 
     def _check_lasting(self, tool: Tool, arguments: JsonObject) -> None:
@@ -63,15 +67,15 @@ class World:
         try:
             for tool, arguments in meant:
                 await other.call(tool, arguments)
+            return all([await self._state(tool) == await other._state(tool) for tool, _ in made + meant])
         except CallFailed:
             return False
-        return all([await self._state(tool) == await other._state(tool) for tool, _ in made + meant])
 
     async def _state(self, tool: Tool) -> Json:
         responses = self._results.responses
         state = responses.executors.state_of(tool) or tool
         unprobed = Probe(tool=state.name, verdict=Verdict.NOT_PROBED, evidence="")
-        return await responses.result(state, unprobed, {}, self.writes)
+        return await responses.result(state, unprobed, {}, self._replayed)
 
 
 def is_same_call(tool: Tool, arguments: JsonObject, other: Tool, given: JsonObject) -> bool:

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import toolglot
+from toolglot.apis.mcp.servers import servers_of
 from toolglot.canonical import Json, digest
 from toolglot.prompts import Prompts
 from toolglot.recipes.apis import is_path
@@ -108,9 +109,14 @@ def _documents(job: Job) -> list[str]:
     files = [
         file for source in job.recipe.sources if is_path(source.location) for file in files_of(source)[1]
     ]
-    return [
-        checksum(file) for file in files if job.root not in file.parents and file.suffix.lower() != ".toml"
+    # Of a file's several servers, these decide which ones the reset is about.
+    several = [
+        digest(source.allow, source.reset) for source in job.recipe.sources if len(servers_of(source)) > 1
     ]
+    # A Python file that only lies in a folder is not read.
+    named = {Path(source.location).resolve() for source in job.recipe.sources if is_path(source.location)}
+    read = (file for file in files if file.suffix.lower() not in (".toml", ".py") or file.resolve() in named)
+    return [*(checksum(file) for file in read if job.root not in file.parents), *several]
 
 
 @cache

@@ -1,6 +1,7 @@
 """Looking at sources without building: their tools and, if asked, their verdicts. No model takes part."""
 
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,7 @@ from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reject
 from toolglot.secrets import Secrets
 from toolglot.sources.collection import collect_tools
+from toolglot.sources.mcp_servers import live_tools
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import database_of
 from toolglot.storage.workspace import Workspace
@@ -57,7 +59,11 @@ def list_tools(
         loop = stack.enter_context(BackgroundLoop())
         apis = Apis(recipe, Secrets(), place, cache)
         loop.closers.push_async_callback(apis.aclose)
-        tools, rejects = loop.run(collect_tools(recipe.sources, recipe.tools, apis.web, None))
+        tools, rejects = loop.run(
+            collect_tools(
+                recipe.sources, recipe.tools, apis.web, None, partial(live_tools, executor=apis.mcp)
+            )
+        )
         probed, history = tools if probe else [], History(database)
         probes = loop.run(probe_tools(probed, apis.executors, history, recipe.probe, None, with_links=False))
     return tools, rejects, {probe.tool: probe for probe in probes}

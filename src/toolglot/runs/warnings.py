@@ -31,7 +31,11 @@ def idle_settings(recipe: Recipe, tools: list[Tool], rejects: Iterable[Reject]) 
             yield f"In tools.{key}, no tool matches {join_names(idle)}. `toolglot tools` lists the names."
     for source in recipe.sources:
         own = [tool for tool in tools if tool.source == source.name]
-        for verb, entries in {"allows": source.allow, "reads with": source.reads}.items():
+        for verb, entries in {
+            "allows": source.allow,
+            "reads with": source.reads,
+            "writes with": source.writes,
+        }.items():
             if idle := [repr(entry) for entry in entries if not any(tool.is_named(entry) for tool in own)]:
                 yield f"Source '{source.name}' {verb} {join_names(idle)}, but no such tool is in use."
 

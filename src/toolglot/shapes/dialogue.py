@@ -35,7 +35,7 @@ def _change(pool: Pool, draw: Draw, write: Tool) -> list[Goal]:
     """The write, perhaps after a question about its record, or before one whether it took effect."""
     meanings = {meaning_of(write, name) for name in naming_arguments(write)}
     reads = pool.toolbox.nearest(write.name, _own_app(pool, write) & ~pool.writes, 6, draw.id)
-    about = (read for read in reads if meanings & {meaning_of(read, name) for name in naming_arguments(read)})
+    about = (read for read in reads if _is_about(read, meanings))
     change, read = _goal(pool, draw, write, "change"), next(about, None)
     match read and pick(("before", "after", ""), draw.id, "read"):
         case "before" if read:
@@ -43,6 +43,12 @@ def _change(pool: Pool, draw: Draw, write: Tool) -> list[Goal]:
         case "after" if read:
             return [change, _goal(pool, draw, read, "check")]
     return [change]
+
+
+def _is_about(read: Tool, meanings: set[str]) -> bool:
+    """Whether it shows the record that a write names. For one that names none, an overview does."""
+    own = {meaning_of(read, name) for name in naming_arguments(read)}
+    return bool(own & meanings) if meanings else not read.parameters.get("required")
 
 
 def _own_app(pool: Pool, tool: Tool) -> ToolSet:

@@ -99,7 +99,11 @@ def _internal_hosts(snapshot: Snapshot) -> set[str]:
     chosen = {_host(source["base_url"]) for source in sources if source["base_url"]}
     private = snapshot.manifest.private_hosts
     seen = {_host(source["location"]) for source in sources}
-    seen |= {_host(tool.operation.url) for tool in snapshot.tools() if tool.operation}
+    seen |= {
+        _host(tool.operation.url)
+        for tool in snapshot.tools()
+        if tool.operation and tool.server.scheme != "mcp"
+    }
     return (
         chosen
         | private

@@ -1,12 +1,15 @@
 """Which of the tools that were found are kept: one per operation, and those that the recipe asks for."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+from toolglot.apis.mcp.commands import is_command
 from toolglot.canonical import digest
 from toolglot.errors import UsageError
-from toolglot.recipes.apis import Source, ToolChoice
+from toolglot.recipes.apis import RESTART, Source, ToolChoice
 from toolglot.records import Reason, Reject
 from toolglot.sources.labels import CATEGORIES, category_named, country_named
 from toolglot.sources.signatures import SLOT
@@ -30,6 +33,8 @@ def without_repeats(tools: list[Tool]) -> tuple[list[Tool], list[Reject]]:
 def _identity(tool: Tool) -> str:
     if not (operation := tool.operation):
         return digest(tool.name, tool.description, tool.parameters)
+    if operation.executor == "mcp":
+        return f"{operation.url} {operation.path}"
     if not operation.base_url:
         return f"{operation.method} {tool.app} {SLOT.sub('{}', operation.path)}"
     server = urlsplit(operation.base_url)
@@ -40,9 +45,13 @@ def _identity(tool: Tool) -> str:
 def with_effects(tools: list[Tool], sources: list[Source]) -> tuple[list[Tool], list[Reject]]:
     """Marks what a source says only reads, and leaves out its `reset` and `state`, which no assistant should have."""
     by_name, kept, rejects = {source.name: source for source in sources}, [], []
-    for tool in tools:
+    for tool in _with_resets(tools, by_name):
         source = by_name[tool.source]
-        if any(entry and tool.is_named(entry) for entry in (source.reset, source.state)):
+        if tool.executor == "http":
+            _check_requests(source)
+        # A tool that shows the state may well be one that users need, such as `read_graph`.
+        controls = (source.reset, source.state) if tool.executor == "http" else (source.reset,)
+        if any(entry and tool.is_named(entry) for entry in controls):
             detail = "it is its source's reset or state"
             rejects.append(Reject(id=tool.name, reason=Reason.FILTERED, detail=detail, tool=tool.name))
         elif tool.operation and tool.effect == "write" and any(map(tool.is_named, source.reads)):
@@ -50,6 +59,39 @@ def with_effects(tools: list[Tool], sources: list[Source]) -> tuple[list[Tool], 
         else:
             kept.append(tool)
     return kept, rejects
+
+
+def _with_resets(tools: list[Tool], sources: dict[str, Source]) -> list[Tool]:
+    """Of a file's several servers, a reset is about the one that has that tool, or those that may be written to."""
+
+    def is_reached(tool: Tool) -> bool:
+        source, entry = sources[tool.source], sources[tool.source].reset or ""
+        return any(map(tool.is_named, source.allow if entry == RESTART or is_command(entry) else [entry]))
+
+    served = [
+        tool
+        for tool in tools
+        if tool.operation and tool.operation.method == "MCP" and sources[tool.source].reset
+    ]
+    apps, reached = (
+        {(tool.source, tool.app) for tool in some} for some in (served, filter(is_reached, served))
+    )
+    counts = Counter(source for source, _ in apps)
+    beyond = {app for app in apps - reached if counts[app[0]] > 1}
+    return [
+        tool.updated(operation=tool.operation.updated(is_beyond_reset=True))
+        if tool.operation and (tool.source, tool.app) in beyond
+        else tool
+        for tool in tools
+    ]
+
+
+def _check_requests(source: Source) -> None:
+    for entry in filter(None, (source.reset, source.state)):
+        if not re.fullmatch(r"(?i)(GET|POST|PUT|PATCH|DELETE)\s+/\S*", entry.strip()):
+            raise UsageError(
+                f"source '{source.name}': '{entry}' is no method and path, such as 'POST /_admin/reset'"
+            )
 
 
 def chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], list[Reject]]:

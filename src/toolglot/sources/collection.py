@@ -2,20 +2,23 @@
 
 import asyncio
 import difflib
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from toolglot.apis.http.responses import Unreachable
 from toolglot.apis.http.web import Web
+from toolglot.apis.mcp.servers import McpServer, server_at, servers_of
 from toolglot.arguments import fault_in
 from toolglot.canonical import JsonObject
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.lenient_json import with_types
 from toolglot.models.model import Model
-from toolglot.recipes.apis import INVENTED, Source, ToolChoice
+from toolglot.recipes.apis import INVENTED, Source, ToolChoice, is_url
 from toolglot.records import Reason, Reject
-from toolglot.sources import api_lists, apis_guru, functions, itc, openapi, postman, toolbench
+from toolglot.sources import api_lists, apis_guru, functions, itc, mcp_servers, openapi, postman, toolbench
 from toolglot.sources.choice import chosen, known_category, known_country, with_effects, without_repeats
 from toolglot.sources.documents import Document, Found, SourceContext, open_file
 from toolglot.sources.enrichment import completed, labelled
@@ -25,9 +28,12 @@ from toolglot.sources.names import with_unique_names
 from toolglot.sources.references import referred_files
 from toolglot.tools import Example, Tool
 
+LiveTools = Callable[[Source, list[McpServer]], Awaitable[Found]]
+
 # A new format is a module with `recognise` and `read`, and a line here.
 FORMATS = {
     "OpenAPI 3 or Swagger 2": (openapi.recognise, openapi.read),
+    "MCP servers": (mcp_servers.recognise, mcp_servers.read),
     "Postman 2": (postman.recognise, postman.read),
     "ToolBench": (toolbench.recognise, toolbench.read),
     "ITC": (itc.recognise, itc.read),
@@ -47,13 +53,16 @@ async def read_document(document: Document, context: SourceContext) -> Found:
 
 
 async def collect_tools(
-    sources: list[Source], choice: ToolChoice, web: Web, writer: Model | None
+    sources: list[Source], choice: ToolChoice, web: Web, writer: Model | None, live: LiveTools | None = None
 ) -> tuple[list[Tool], list[Reject]]:
-    """Without a writer no model is asked, and a country or category that no source states stays None."""
+    """Without a writer no model is asked, and a country or category that no source states stays None.
+
+    `live` gives the tools of MCP servers and Python files. Without it, none is started.
+    """
     overrides = _checked(sources, choice)
     found: Found = []
     for source in sources:
-        for item in await _read_source(source, web, writer):
+        for item in await _read_source(source, web, writer, live or _no_tools):
             found.append(item.updated(**overrides[source.name]) if isinstance(item, Tool) else item)
     unreadable = [item for item in found if isinstance(item, Reject)]
     tools, repeats = without_repeats([item for item in found if isinstance(item, Tool)])
@@ -86,9 +95,18 @@ def _checked(sources: list[Source], choice: ToolChoice) -> dict[str, JsonObject]
     return overrides
 
 
-async def _read_source(source: Source, web: Web, writer: Model | None) -> Found:
+async def _no_tools(source: Source, servers: list[McpServer]) -> Found:
+    return []
+
+
+async def _read_source(source: Source, web: Web, writer: Model | None, live: LiveTools) -> Found:
     if source.location == INVENTED:
         return await invented(source, writer)
+    path = urlsplit(source.location).path.rstrip("/") if is_url(source.location) else ""
+    if path.endswith(".py"):
+        return [mcp_servers.not_named(path.strip("/"))]
+    if servers := [server_at(source)] if path.endswith("/mcp") else servers_of(source):
+        return await live(source, servers)
     if not (urls := urls_of(source)):
         folder, files = files_of(source)
         return await _read_files(files, folder, SourceContext(source, web, writer, folder))
@@ -98,6 +116,9 @@ async def _read_source(source: Source, web: Web, writer: Model | None) -> Found:
         try:
             document = await context.fetch(url)
         except Unreachable as error:
+            if error.status in (400, 405, 406):  # as an MCP server answers a plain GET
+                with suppress(ToolglotError):
+                    return await live(source, [server_at(source)])
             raise ToolglotError(f"source '{source.name}' cannot be fetched: {error}") from None
         document = replace(document, origin=urlsplit(document.origin).path.strip("/") or source.name)
         found += await read_document(document, context) or [_unreadable(document)]
@@ -109,6 +130,9 @@ async def _read_files(files: list[Path], folder: Path, context: SourceContext) -
     unknown: dict[Path, Reject] = {}
     fragments: set[Path] = set()
     for file in files:
+        if file.suffix.lower() == ".py":
+            found.append(mcp_servers.not_named(file.relative_to(folder).as_posix()))
+            continue
         document = await asyncio.to_thread(open_file, file, folder)
         if len(files) > 1:
             fragments |= referred_files(document) - {file}

@@ -57,7 +57,11 @@ def _app(tool: Tool) -> tuple[str, str, str]:
 
 
 def _host(tool: Tool) -> str:
-    host = urlsplit(tool.operation.base_url or "").hostname if tool.operation else None
+    host = (
+        urlsplit(tool.operation.base_url or "").hostname
+        if tool.operation and tool.server.scheme != "mcp"
+        else None
+    )
     return host if host and re.search(r"\.(?!localhost$)[a-z-]+$", host) else ""
 
 

@@ -35,7 +35,7 @@ def flat_tool(record: JsonObject, source: Source) -> Tool:
         fields = signature(*_request(method, url, inputs), References(None), source)
     else:
         own = {one.name: one for one in inputs if not is_credential(one.name, one.location, one.description)}
-        fields = bare_signature(list(own.values()), References(None))
+        fields = bare_signature(list(own.values()), References(None))[0]
     labels = labels_of(record)
     return Tool(
         name=tool_name(name, method, fields["operation"].path if url else ""),

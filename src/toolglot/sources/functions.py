@@ -1,15 +1,17 @@
 """OpenAI tool lists and the output of MCP's `tools/list`. They define functions, but no way to call them."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 
-from toolglot.canonical import Json, JsonObject
-from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping, prose, text
+from toolglot.canonical import Json, JsonObject, at_pointer
+from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping, mappings, prose, text
 from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.names import tool_name
 from toolglot.sources.references import References
 from toolglot.sources.signatures import Input, bare_signature
 from toolglot.tools import Tool
 
+_CHOICES = ("oneOf", "anyOf")
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
 
 
@@ -30,20 +32,36 @@ async def read(document: Document, context: SourceContext) -> Found:
 
 
 def function_tool(function: JsonObject, app: str) -> Tool:
+    return function_signature(function, app)[0]
+
+
+def function_signature(function: JsonObject, app: str) -> tuple[Tool, dict[str, str]]:
+    """Also the name that each of its arguments has in the definition."""
     if not (name := text(function.get("name"))):
         raise broken("it has no name")
     schema = schema_in(function)
     if not isinstance(schema, dict):
         raise broken("its parameters are not a JSON Schema object")
-    # Providers accept only a plain object at the top, so a choice among its fields is dropped.
-    fields = {key: value for key, value in schema.items() if key not in ("oneOf", "anyOf")}
-    whole = Input("body", "body", fields | {"type": "object", "additionalProperties": False})
-    return Tool(
-        name=tool_name(name),
-        description=prose(function.get("description") or function.get("title"), LONGEST_DESCRIPTION) or name,
-        app=app,
-        **bare_signature([whole], References(schema)),
+    # Providers accept only a plain object at the top, so the fields of its alternatives become options.
+    references, fields = (
+        References(schema),
+        {key: value for key, value in schema.items() if key not in _CHOICES},
     )
+    for choice in (choice for key in _CHOICES for choice in mappings(schema.get(key))):
+        with suppress(LookupError):
+            choice = at_pointer(schema, choice["$ref"].removeprefix("#")) if "$ref" in choice else choice
+            for key, part in mapping(mapping(choice).get("properties")).items():
+                known = mapping(fields.get("properties"))
+                is_other = (
+                    key in known and known[key] != part and key not in mapping(schema.get("properties"))
+                )
+                fields["properties"] = known | {
+                    key: {"anyOf": [known[key], part]} if is_other else known.get(key, part)
+                }
+    whole = Input("body", "body", fields | {"type": "object", "additionalProperties": False})
+    signature, names = bare_signature([whole], references)
+    description = prose(function.get("description") or function.get("title"), LONGEST_DESCRIPTION) or name
+    return Tool(name=tool_name(name), description=description, app=app, **signature), names
 
 
 def functions_in(value: Json) -> list[JsonObject]:

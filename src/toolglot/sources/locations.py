@@ -57,7 +57,7 @@ def _inside(folder: Path) -> list[Path]:
     return [
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in _SUFFIXES
+        if (file.suffix.lower() in _SUFFIXES or (file.suffix == ".py" and file.parent == folder))
         and file.is_file()
         and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
     ]

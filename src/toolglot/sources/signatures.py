@@ -75,10 +75,11 @@ def signature(request: Operation, inputs: list[Input], references: References, s
     return {"parameters": parameters, "operation": operation, "examples": _examples(parameters, arguments)}
 
 
-def bare_signature(inputs: list[Input], references: References) -> JsonObject:
-    """The parameters and examples of a tool that cannot be called. Raises Rejected."""
+def bare_signature(inputs: list[Input], references: References) -> tuple[JsonObject, dict[str, str]]:
+    """The parameters and examples of a tool that is no request, and its arguments' own names. Raises Rejected."""
     parameters, arguments = _sized_parameters(inputs, references)
-    return {"parameters": parameters, "examples": _examples(parameters, arguments)}
+    names = {argument: given.name for argument, given in arguments.items()}
+    return {"parameters": parameters, "examples": _examples(parameters, arguments)}, names
 
 
 def _sized_parameters(inputs: list[Input], references: References) -> tuple[JsonObject, dict[str, Input]]:

@@ -57,6 +57,9 @@ class HttpExecutor:
             name=entry, description="", parameters={}, app=tool.app, source=tool.source, operation=operation
         )
 
+    async def reset(self, tool: Tool, entry: str) -> CallOutcome:
+        return await self.call(self.control(tool, entry), {})
+
     def key_of(self, tool: Tool, arguments: JsonObject) -> Json:
         request = build_request(tool, arguments)
         headers = {name: value for name, value in request.headers.items() if name != "host"}
@@ -115,7 +118,7 @@ class HttpExecutor:
         value = with_address(hide_keys(body.value, self._secrets), tool.server, source.public_url)
         value, faked = apply_mask(value, source.mask, self._mask_key)
         # Where something was to be done and not told, it is enough that no error came.
-        is_order = tool.effect == "write" or tool.name in (source.for_server(str(tool.server)).reset,)
+        is_order = tool.effect == "write" or tool.name == source.for_operation(tool.operation).reset
         if is_order and 200 <= response.status < 300 and (finding == EMPTY or body.kind == "text"):
             finding = Finding(Verdict.ALIVE) if finding == EMPTY else finding
             if body.kind != "data" and (source.mask.fields or not value):
@@ -138,12 +141,7 @@ class HttpExecutor:
             and not finding.temporary
             and finding.cause in ("", "an error")
         ):
-            said = (
-                value
-                if body.kind == "data" and len(to_json(value)) <= _LONGEST_ERROR
-                else _quote(replace(body, value=value))
-            )
-            told = {"error": said} if said and may_quote else {}
+            told = _error_in(replace(body, value=value)) if may_quote else {}
             outcome = replace(outcome, error={"status": response.status, **told})
         if finding.verdict is Verdict.NEEDS_KEY and source.auth and not self.signs(tool):
             is_own = is_own_host(source, response.url, tool)
@@ -159,3 +157,8 @@ class HttpExecutor:
 def _quote(body: Body) -> str:
     text = "".join(character if character.isprintable() else " " for character in message_in(body))
     return " ".join(_PORT.sub("", _PASSING.sub("…", text)).split())[:_LONGEST_QUOTE]
+
+
+def _error_in(body: Body) -> JsonObject:
+    said = body.value if body.kind == "data" and len(to_json(body.value)) <= _LONGEST_ERROR else _quote(body)
+    return {"error": said} if said else {}

@@ -66,9 +66,11 @@ class Obstacle(Enum):
 class Unreachable(ToolglotError):
     """A request gave nothing that can be used. The message names no port, query or key."""
 
-    def __init__(self, message: str, obstacle: Obstacle = Obstacle.BAD_REPLY) -> None:
+    def __init__(
+        self, message: str, obstacle: Obstacle = Obstacle.BAD_REPLY, status: int | None = None
+    ) -> None:
         super().__init__(message)
-        self.obstacle = obstacle
+        self.obstacle, self.status = obstacle, status
 
     @property
     def temporary(self) -> bool:
@@ -86,7 +88,7 @@ def read_body(response: HttpResponse) -> Body:
     text, declared = well_formed(response.text).strip(), response.content_type
     try:
         with suppress(ValueError):
-            return Body("data", _shallow(_json(text)))
+            return Body("data", shallow(_json(text)))
         if _BINARY_TYPE.match(declared) or "\0" in text:
             return Body("binary", None)
         if text.startswith("<"):
@@ -109,7 +111,8 @@ def _json(text: str) -> Json:
     return [from_json(line) for line in text.split("\n") if line.strip()]
 
 
-def _shallow(value: Json) -> Json:
+def shallow(value: Json) -> Json:
+    """Raises RecursionError for a value that is nested too deeply."""
     level = [value]
     for _ in range(DEEPEST + 1):
         nested = (item for item in level if isinstance(item, dict | list))
@@ -127,7 +130,7 @@ def _markup(response: HttpResponse, text: str) -> Body:
         names_charset = "charset" in response.headers.get("content-type", "").lower()
         with suppress(ElementTree.ParseError, ValueError, LookupError):
             root = ElementTree.fromstring(text if names_charset else response.content.strip())
-            return Body("data", _shallow({_local(root.tag): _element(root)}))
+            return Body("data", shallow({_local(root.tag): _element(root)}))
     return Body("page" if "html" in response.content_type else "broken", text)
 
 

@@ -74,7 +74,7 @@ def classify_response(response: HttpResponse, body: Body, arguments: JsonObject)
         return Finding(Verdict.CALL_FAILED, "binary data, which cannot make a row")
     if body.kind == "broken":
         return Finding(Verdict.CALL_FAILED, "a body that cannot be read")
-    if _is_error(body.value, list(arguments.values())):
+    if is_error(body.value, list(arguments.values())):
         return _classify_message(message_in(body), "an error")
     if is_empty(body.value):
         return EMPTY
@@ -126,13 +126,13 @@ def _classify_page(text: str) -> Finding:
     return Finding(Verdict.CALL_FAILED, "a web page in place of data")
 
 
-def _is_error(value: Json, arguments: list[Json]) -> bool:
+def is_error(value: Json, arguments: list[Json]) -> bool:
     """A response that holds data of its own is healthy, whatever its words: a log entry, a failed payment."""
     if isinstance(value, str):
         demands = _KEY.search(value) and re.search(r"(?i)requir|missing|invalid|need|unauth", value)
         return len(value) < 300 and bool(_BAD_TEXT.match(value) or demands)
     if isinstance(value, list):
-        return len(value) == 1 and isinstance(value[0], dict) and _is_error(value[0], arguments)
+        return len(value) == 1 and isinstance(value[0], dict) and is_error(value[0], arguments)
     if not isinstance(value, dict):
         return False
     fields = _fields(value)
@@ -143,7 +143,7 @@ def _is_error(value: Json, arguments: list[Json]) -> bool:
         if errors and all(is_empty(item) for item in _payload(fields)):
             return True
         inner = next(iter(value.values()))
-        return len(value) == 1 and isinstance(inner, dict) and _is_error(inner, arguments)
+        return len(value) == 1 and isinstance(inner, dict) and is_error(inner, arguments)
     return bool(errors) or any(_signals_failure(name, item, fields) for name, item in fields.items())
 
 
@@ -163,7 +163,7 @@ def _signals_failure(name: str, item: Json, fields: JsonObject) -> bool:
     if _CODE_FIELD.fullmatch(name) and re.fullmatch(r"-?[0-9]{1,9}", str(item)):
         return int(item) != 0 if name.startswith("err") else 400 <= int(item) < 600 or int(item) < 0
     if isinstance(item, str) and _MESSAGE_FIELD.fullmatch(name):
-        return _is_error(item, []) or (len(item) < 300 and bool(_QUOTA.search(item)))
+        return is_error(item, []) or (len(item) < 300 and bool(_QUOTA.search(item)))
     return False
 
 

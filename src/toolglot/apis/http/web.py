@@ -70,8 +70,8 @@ class Web:
             if source.auth
         }
         has_sandbox = any(source.location == "sandbox" for source in sources)
-        named = _named_hosts(http, sources)
-        self._connections = Connections(named, resolver, sandbox_port if has_sandbox else None)
+        self._named = _named_hosts(http, sources)
+        self._connections = Connections(self._named, resolver, sandbox_port if has_sandbox else None)
         self._avoided = [_host_in(entry) for entry in http.avoid_hosts]
         self._hosts: dict[bytes, Host] = {}
         self._robots: dict[str, RobotFileParser] = {}
@@ -95,7 +95,7 @@ class Web:
             if response.status in (401, 403) and context.key_place(response.url):
                 message += f", refusing the credential of the source '{source}'"
             busy = response.status in TEMPORARY_STATUSES
-            raise Unreachable(message, Obstacle.BUSY if busy else Obstacle.BAD_REPLY)
+            raise Unreachable(message, Obstacle.BUSY if busy else Obstacle.BAD_REPLY, response.status)
         hide = self._secrets.hide
         return Page(hide(str(response.url)), response.content_type, response.content, hide(response.text))
 
@@ -105,6 +105,10 @@ class Web:
         credential = None if anonymous else self._credentials.get(tool.source)
         context = _RequestContext(self._http.max_response_bytes, source, tool, credential, repeatable)
         return await self._follow(request, context)
+
+    def admit(self, url: str) -> None:
+        """Lets a private host be reached, which the user has named in a file of their own."""
+        self._named.add(host_name(httpx.URL(url)))
 
     def signs(self, tool: Tool) -> bool:
         """Whether a call to this tool's server carries a credential."""

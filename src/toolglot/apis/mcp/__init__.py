@@ -1,0 +1,1 @@
+"""Tools behind MCP servers. A Python file is served as one."""
