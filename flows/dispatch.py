@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 ROWS_PER_SHARD = 250
 _MOST_SHARDS = 24  # in flight per stage; each holds a thread
+_MOST_BATCHED_SHARDS = 400  # where every turn of shards would be another day's wait
 
 
 _JOINING_SECONDS = 60
@@ -73,14 +74,14 @@ def cluster_for(settings: Dask | None, run: str, threads: int) -> Iterator[Clust
 class _Window:
     """Admits shards, first come first served, while the rows in flight are few."""
 
-    def __init__(self, rows: int) -> None:
-        self._most_rows, self._sizes = rows, list[int]()
+    def __init__(self, rows: int, shards: int) -> None:
+        self._most_rows, self._most_shards, self._sizes = rows, shards, list[int]()
         self._queue, self._changed = asyncio.Lock(), asyncio.Event()
 
     @asynccontextmanager
     async def admit(self, rows: int) -> AsyncIterator[None]:
         async with self._queue:
-            while sum(self._sizes) >= self._most_rows or len(self._sizes) >= _MOST_SHARDS:
+            while sum(self._sizes) >= self._most_rows or len(self._sizes) >= self._most_shards:
                 self._changed.clear()
                 await self._changed.wait()
             self._sizes.append(rows)
@@ -107,7 +108,8 @@ class Dispatcher:
         self._forced, self._shown = forced, set[Stage]()
 
     def __enter__(self) -> Self:
-        threads = _MOST_SHARDS * len(ROW_STAGES)
+        shards = _MOST_BATCHED_SHARDS if self.job.recipe.is_batched else _MOST_SHARDS
+        threads = shards * len(ROW_STAGES)
         with ExitStack() as stack:
             self._cluster = stack.enter_context(cluster_for(self.job.recipe.dask, self.job.run, threads))
             self._waiters = stack.enter_context(ThreadPoolExecutor(threads))
@@ -116,9 +118,8 @@ class Dispatcher:
         self.job = self.job.updated(processes=self._cluster.processes)
         # A shard ends with its slowest request, so the next ones must be waiting behind it.
         slots = max(role.concurrency for role in self.job.recipe.roles.values())
-        self._windows = {
-            stage: _Window(2 * slots + ROWS_PER_SHARD * self.job.processes) for stage in ROW_STAGES
-        }
+        rows = ROWS_PER_SHARD * (shards if self.job.recipe.is_batched else self.job.processes) + 2 * slots
+        self._windows = {stage: _Window(rows, shards) for stage in ROW_STAGES}
         return self
 
     def __exit__(self, *_: object) -> None:

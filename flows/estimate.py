@@ -13,8 +13,9 @@ from toolglot.canonical import to_json
 from toolglot.checks.audit import DEFECTS, REPLY_DEFECTS
 from toolglot.errors import UsageError
 from toolglot.extensions import DIALOGUE_SHAPES
-from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS, count_tokens
+from toolglot.models.endpoint import TYPICAL_OUTPUT_TOKENS
 from toolglot.models.trace import Exchange, start_trace
+from toolglot.models.wire import count_tokens
 from toolglot.planning.draws import Cell, Draw, next_round
 from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.argument_finder import MOST_PROBING_CALLS
@@ -52,6 +53,8 @@ class Estimate(Record):
     hosts: list[str]
     writes: list[str]
     commands: list[str] = []
+    batch_saving: float = 0
+    batch_waits: int = 0
     most_writes: int = 0  # requests that may be sent, replays included
     most_resets: int = 0
     notes: list[str]
@@ -68,6 +71,7 @@ class _Estimator:
         self._job, self._runtime, self._recipe, self._stages = job, runtime, job.recipe, stages
         self._usage: defaultdict[tuple[Stage, str], tuple[float, float]] = defaultdict(lambda: (0, 0))
         self._writes = self._resets = 0
+        self._most_turns: Counter[str] = Counter()  # of one conversation, by role
         self._commands, self._unlisted = list[str](), list[Source]()
         self._declined: Counter[Cell] = Counter()
         self._yield = self._last_yield()
@@ -147,6 +151,8 @@ class _Estimator:
                 self._add_writes(tool, MOST_PROBING_CALLS, once=MOST_SAMPLES)
         return Estimate(
             commands=self._commands,
+            batch_saving=round(sum(one.cost for one in spending if self._is_batched(one.stage, one.role)), 6),
+            batch_waits=self._waits(spending),
             most_writes=self._writes,
             most_resets=self._resets and self._resets + 1 + (recipe.dask.workers if recipe.dask else 0),
             spending=spending,
@@ -188,9 +194,23 @@ class _Estimator:
         outcomes = map(partial(outcome, self._recipe, self._runtime.apis.executors), tools, probes)
         return [kept for kept in outcomes if isinstance(kept, UsableTool)]
 
+    def _is_batched(self, stage: str, role: str) -> bool:
+        return stage in ROW_STAGES and self._recipe.roles[role].batch
+
+    def _waits(self, spending: list[Spending]) -> int:
+        """The batches that follow one another: those of the longest conversation, in each round."""
+        batched = [entry for entry in spending if self._is_batched(entry.stage, entry.role)]
+        steps = {(entry.stage, entry.role.partition(" ")[0]) for entry in batched}
+        turns = sum(self._most_turns.get(role, 1) if stage == "answer" else 1 for stage, role in steps)
+        return turns * (1 if self._yield >= 1 or self._recipe.max_attempts == 1 else 2)
+
     def _priced(self, stage: Stage, role: str, requests: float, input_tokens: float) -> Spending:
         tokens = round(input_tokens), round(requests * TYPICAL_OUTPUT_TOKENS)
-        usage = Usage(math.ceil(requests), *tokens, self._recipe.roles[role].cost(*tokens))
+        usage = Usage(
+            math.ceil(requests),
+            *tokens,
+            self._recipe.roles[role].cost(*tokens, in_batch=self._is_batched(stage, role)),
+        )
         return Spending(stage=stage, role=role, **usage._asdict())
 
     async def _walk(self, planner: Planner, cell: Cell, quota: int) -> None:
@@ -279,7 +299,9 @@ class _Estimator:
         if draw.shape in DIALOGUE_SHAPES:
             later = len(brief.goals) - 1 + len(writes) * self._recipe.agent.confirm_writes
             turns = 1 + later + sum(len(goal.steps) for goal in brief.goals if goal.expects != "refuse")
+            self._most_turns |= Counter({self._recipe.user_name(draw.language).partition(" ")[0]: later})
             self._add("answer", self._recipe.user_name(draw.language), 8 * _QUERY_TOKENS, later * weight)
+        self._most_turns |= Counter(solver=turns + (draw.shape not in DIALOGUE_SHAPES))
         self._add("answer", "solver", count_tokens(to_json(offered)) + 2 * _QUERY_TOKENS, turns * weight)
         finished = count_tokens(to_json([called, samples]))
         if brief.goals[-1].expects == "call" and draw.shape not in DIALOGUE_SHAPES:

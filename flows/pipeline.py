@@ -28,6 +28,7 @@ from toolglot.runs.warnings import (
     inner_addresses,
     model_warnings,
     prompt_changes,
+    refusals,
     snapshot_warnings,
 )
 from toolglot.runs.webhook import notify
@@ -94,7 +95,8 @@ class Pipeline:
             return
         filled = self._make_rows(probed)
         recorder.update(shortfalls=filled.shortfalls, audit=filled.audit)
-        recorder.note([*filled.notes, *blind_spots(filled.audit)])
+        recorder.note([*filled.notes, *blind_spots(filled.audit), *self.runtime.models.warnings()])
+        recorder.note(refusals(self._all_shards(), self.job.workspace))
         if "snapshot" in stages:
             with recorder.stage("snapshot"):
                 self.tasks += 1

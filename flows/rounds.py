@@ -5,6 +5,7 @@ No stage waits for another to finish. A shard moves on as soon as it can, so all
 
 import asyncio
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -160,7 +161,8 @@ class Rounds:
         )
 
     async def _generate(self, slice: Slice, progress: _Progress) -> Shard:
-        async with progress.entering:  # so that a large cell does not keep the other languages waiting
+        # So that a large cell does not keep the other languages waiting. A batch has room for all.
+        async with nullcontext() if self._job.recipe.is_batched else progress.entering:
             return await self._dispatcher.shard("generate", generate, slice, None)
 
     async def _answer(self, slice: Slice, scored: Shard, progress: _Progress) -> None:

@@ -39,7 +39,14 @@ def snapshot(job: Job, run: Run, quotas: dict[Cell, int], accept_drop: bool) -> 
     if not report.kept:
         rejected = count(shard for shard in run.shards if shard.stage in ROW_STAGES)
         causes = top_reasons(rejected.reasons) or "; ".join(map(str, run.shortfalls[:3]))
-        raise ToolglotError(f"no row was accepted: {causes}")
+        commonest = next(iter(rejected.reasons), None)
+        rejects = (
+            one for shard in run.shards if shard.stage in ROW_STAGES for one in shard.rejects(job.workspace)
+        )
+        example = next(
+            (f", such as: {reject.detail}" for reject in rejects if reject.reason == commonest), ""
+        )
+        raise ToolglotError(f"no row was accepted: {causes}{example}")
     recipe = job.recipe
     blends = [
         blended(job.workspace, mix.snapshot, round(mix.weight * recipe.rows), recipe.seed)

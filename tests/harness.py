@@ -50,7 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
         server, address = self.server, urlsplit(self.path)
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         request = {"path": address.path, "query": dict(parse_qsl(address.query)), "headers": self.headers}
-        request["body"] = json.loads(content) if content else None
+        is_form = "multipart" in self.headers.get("content-type", "")
+        request["body"] = content if is_form else json.loads(content) if content else None
+        request["method"] = self.command
         with server.lock:
             server.requests.append(request)
             server.in_flight += 1

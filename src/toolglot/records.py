@@ -102,6 +102,13 @@ class CallFailed(Rejected):
         self.error = error
 
 
+class ServerRefused(Rejected):
+    """A model's server gave no reply to this one request. That says nothing of the model, and is not remembered."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(Reason.REFUSED, detail)
+
+
 class NotCached(Rejected):
     """Raised in a dry run, in place of sending a request."""
 

@@ -111,6 +111,9 @@ def show_estimate(estimate: "Estimate", *, as_json: bool) -> None:
     say("No model or API was called.")
     say(f"Hosts to be called: {', '.join(estimate.hosts) or 'none'}")
     say(f"Operations other than GET: {', '.join(estimate.writes) or 'none'}")
+    if estimate.batch_waits:
+        waits = f"about {estimate.batch_waits} waits of up to a day each"
+        say(f"Batches save about {estimate.batch_saving:.4g}, and take {waits}.")
     for command in estimate.commands:
         say(f"Command to be run: {command}")
     if estimate.writes:

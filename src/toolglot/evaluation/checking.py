@@ -76,7 +76,7 @@ def _judges_of(recipe: Recipe | None, workspace: Workspace) -> Iterator[tuple[li
         BackgroundLoop() as loop,
     ):
         ledger = Ledger(database, f"check-{secrets.token_hex(8)}", recipe.budget)
-        models = Models(recipe.judge_roles, cache, ledger, Secrets(), Prompts(recipe.prompts), {})
+        models = Models(recipe.judge_roles, database, cache, ledger, Secrets(), Prompts(recipe.prompts), {})
         loop.closers.push_async_callback(models.aclose)
         yield [models.get(name, "answer") for name in recipe.judge_roles], loop
 

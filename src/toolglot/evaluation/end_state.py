@@ -12,7 +12,7 @@ from toolglot.errors import ToolglotError
 from toolglot.metrics.gold import Gold
 from toolglot.models.completions import ToolCall
 from toolglot.models.model import Model
-from toolglot.records import Rejected
+from toolglot.records import Rejected, ServerRefused
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.dialogue import MOST_CALLS, MOST_USER_TURNS
 from toolglot.roles.rollout import Rollout, play
@@ -126,4 +126,6 @@ class _Playing:
         self.has_failed = True  # it never stopped calling
 
     def fail(self, rejected: Rejected) -> None:
+        if isinstance(rejected, ServerRefused):
+            raise rejected
         self.has_failed = True

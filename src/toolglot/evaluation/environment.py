@@ -15,7 +15,7 @@ from toolglot.metrics.comparison import closest, possible_pairs
 from toolglot.metrics.gold import Gold, Predicted, Prediction
 from toolglot.models.completions import ToolCall
 from toolglot.models.model import Model
-from toolglot.records import Rejected
+from toolglot.records import Rejected, ServerRefused
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.rollout import Rollout, play
 from toolglot.tools import SEARCH
@@ -35,7 +35,10 @@ class _Turn:
 async def predict(
     model: Model, searcher: Searcher, recorded: Recorded, gold: Gold, *, gold_history: bool
 ) -> Prediction:
-    await play(testing := _Testing(model, searcher, recorded, gold, _turns(gold, gold_history)))
+    try:
+        await play(testing := _Testing(model, searcher, recorded, gold, _turns(gold, gold_history)))
+    except ServerRefused as refusal:
+        return Prediction(unscored=refusal.detail)
     return Prediction(testing.made, testing.replies, error=testing.error)
 
 
@@ -128,10 +131,14 @@ class _Testing:
         if self.gold.replies and (self.turn.is_free or not self.turn.asks):
             try:
                 self.replies.append((await self.rollout.ask(list(self.tools.values()), may_call=False)).text)
+            except ServerRefused:
+                raise
             except Rejected:
                 self.replies.append("")
 
     def fail(self, rejected: Rejected) -> None:
+        if isinstance(rejected, ServerRefused):
+            raise rejected
         self.error = rejected.detail
         if self.turn.gold_turn is None:
             self.turns = []

@@ -5,7 +5,7 @@ import heapq
 import logging
 import secrets
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from toolglot.apis.clients import Apis
 from toolglot.apis.executors import Executors
 from toolglot.canonical import JsonObject, digest, stable_number, to_json, well_formed
 from toolglot.concurrency import BackgroundLoop, all_finished
-from toolglot.errors import UsageError, join_names
+from toolglot.errors import ToolglotError, UsageError, join_names
 from toolglot.evaluation.end_state import LiveTrials
 from toolglot.evaluation.environment import predict
 from toolglot.evaluation.execution import Live, Recorded
@@ -27,12 +27,15 @@ from toolglot.importers.definitions import typed
 from toolglot.importers.table import FORMATS
 from toolglot.metrics.gold import GOLD_COLUMNS, Gold, Prediction, ToolIndex, gold_rows
 from toolglot.metrics.table import score_row
+from toolglot.models.batches import MOST_REQUESTS
 from toolglot.models.clients import Models, role_from, standalone_models
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.openai_client import key_of
+from toolglot.models.trace import Exchange, start_trace
 from toolglot.recipes.loading import load_recipe
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
+from toolglot.records import ServerRefused
 from toolglot.secrets import Secrets
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.cache import Cache
@@ -163,7 +166,9 @@ class Evaluation:
 
         async def work(playing: LiveTrials, waiting: Iterator[tuple[Gold, int]]) -> None:
             for gold, trial in waiting:
-                passes.setdefault(gold.id, []).append(await playing.passes(gold, trial))
+                with suppress(ServerRefused):
+                    has_passed = await playing.passes(gold, trial)
+                    passes.setdefault(gold.id, []).append(has_passed)
 
         async def play_all(models: Models) -> None:
             async with self._executors(live) as executors:
@@ -201,7 +206,7 @@ class Evaluation:
         """Returns the numbers of requests sent and of calls made."""
         counts = self.snapshot.manifest.counts["split"]
         expected = len(self._only) if self._only else counts.get(self.split, self.snapshot.manifest.rows)
-        rows, run, done, calls = self._rows(), f"eval-{secrets.token_hex(8)}", 0, 0
+        rows, run = self._rows(), f"eval-{secrets.token_hex(8)}"
         recorded = Recorded(self.snapshot)
         solver = standalone_models({"solver": role}, self.workspace, run, "eval", fresh=fresh)
         with (
@@ -210,18 +215,33 @@ class Evaluation:
             draft.open("w", encoding="utf-8") as out,
             solver as (models, loop, ledger),
         ):
+            model, cuts = models.get("solver", "eval"), models.cuts("solver")
+            played: list[tuple[str, Prediction, list[tuple[int, int]]]] = []
 
             async def work() -> None:
-                nonlocal done, calls
                 for gold in rows:
-                    prediction = await predict(
-                        models.get("solver", "eval"), searcher, recorded, gold, gold_history=gold_history
+                    start_trace(gold.id, asked := list[Exchange]())
+                    prediction = await predict(model, searcher, recorded, gold, gold_history=gold_history)
+                    for exchange in asked:  # also those from the cache
+                        cuts.add(exchange.model_dump(include={"prompt_chars", "input_tokens"}))
+                    played.append(
+                        (gold.id, prediction, [(one.prompt_chars, one.input_tokens) for one in asked])
                     )
-                    out.write(to_json(as_record(gold.id, prediction)) + "\n")
-                    done, calls = done + 1, calls + len(prediction.calls)
-                    _progress.info("", extra={"progress": {"eval": (done, expected)}})
+                    _progress.info("", extra={"progress": {"eval": (len(played), expected)}})
 
-            loop.run(all_finished(work() for _ in range(role.concurrency)))
+            loop.run(
+                all_finished(
+                    work() for _ in range(min(expected, MOST_REQUESTS) if role.batch else role.concurrency)
+                )
+            )
+            # Only all the counts together show where a server cuts.
+            cut = Prediction(
+                unscored=f"it cut the prompt to {cuts.ceiling} tokens; give it a larger context, and add --fresh"
+            )
+            for row, prediction, sizes in played:
+                is_cut = cuts.ceiling and any(cuts.is_cut(*size) for size in sizes)
+                out.write(to_json(as_record(row, cut if is_cut else prediction)) + "\n")
+            calls = sum(len(prediction.calls) for _, prediction, _ in played)
             return total(ledger.spending()).requests, calls
 
     def _score(
@@ -235,6 +255,15 @@ class Evaluation:
     ) -> Scores:
         self.snapshot.files(self.split)
         predictions = read_predictions(file)
+        unscored = {
+            row: prediction.unscored for row, prediction in predictions.by_id.items() if prediction.unscored
+        }
+        if unscored:
+            first = next(iter(unscored.values()))
+            fault = f"{len(unscored)} rows are not scored, for a fault of the server. The first: {first}"
+            if len(unscored) == len(predictions.by_id):
+                raise ToolglotError(fault)
+            warnings = [fault, *warnings]
         with self._searcher() as searcher, BackgroundLoop() as loop:
             tally, first_error = loop.run(self._tally(predictions.by_id, searcher, live, passes))
         elsewhere = {row["id"] for row in self.snapshot.rows(columns=["id"])} if predictions.by_id else set()
@@ -248,6 +277,7 @@ class Evaluation:
             trials=max(map(len, passes.values()), default=1),
             groups=groups,
             unknown_ids=unknown,
+            unscored=unscored,
             warnings=[*warnings, *_warnings(predictions, unknown, groups[0], first_error)],
         )
         write_text(self._folder / f"{digest(name)}.json", scores.model_dump_json())
@@ -271,6 +301,8 @@ class Evaluation:
                 own = gold.id if gold.id in predictions else gold.id.removeprefix(f"{self.split}:")
                 if (prediction := predictions.pop(own, None)) and SEARCH in gold.offered:
                     prediction = await searcher.with_finds(prediction, gold)
+                if prediction and prediction.unscored:
+                    continue
                 row, ratios = score_row(gold, prediction, without)
                 if gold.verification in ("executed", "simulated"):
                     ratios["execution"] = recorded.reproduced(row)

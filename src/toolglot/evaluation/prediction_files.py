@@ -36,6 +36,8 @@ def read_predictions(file: Path) -> Predictions:
 
 
 def _prediction(record: JsonObject) -> Prediction:
+    if unscored := text(record.get("unscored")):
+        return Prediction(unscored=unscored)
     thought = text(record.get("thought"))
     try:
         if isinstance(record.get("calls"), list):
@@ -68,5 +70,5 @@ def as_record(row: str, prediction: Prediction) -> JsonObject:
         | ({} if call.turn is None else {"gold_turn": call.turn})
         for call in prediction.calls
     ]
-    extras = {"reply": prediction.replies, "error": prediction.error}
+    extras = {"reply": prediction.replies, "error": prediction.error, "unscored": prediction.unscored}
     return {"id": row, "calls": calls} | {key: value for key, value in extras.items() if value}

@@ -98,6 +98,7 @@ class Scores(Record):
     trials: int = 1  # the k of `pass_k`
     groups: list[Group]
     unknown_ids: list[str]
+    unscored: dict[str, str] = {}  # by row: the server's fault
     warnings: list[str]
 
     def summary(self) -> JsonObject:

@@ -37,6 +37,7 @@ class Prediction:
     replies: list[str] = field(default_factory=list)
     thought: str = ""
     error: str | None = None  # why it, or a part of it, cannot be read
+    unscored: str | None = None  # the server's fault that kept the model from answering
 
 
 @lru_cache(maxsize=8192)

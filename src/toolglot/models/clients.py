@@ -6,11 +6,14 @@ from contextlib import closing, contextmanager
 from typing import Literal
 
 from pydantic import ValidationError
+from sqlalchemy import Engine
 
 from toolglot.canonical import JsonObject, digest
 from toolglot.concurrency import BackgroundLoop
 from toolglot.errors import UsageError
 from toolglot.models.backends import Backend, DryRunBackend, Proof, ServerBackend
+from toolglot.models.batches import Batches
+from toolglot.models.cuts import PromptCuts
 from toolglot.models.endpoint import Endpoint
 from toolglot.models.limiter import Limiter
 from toolglot.models.model import Model
@@ -18,6 +21,7 @@ from toolglot.prompts import Prompts
 from toolglot.recipes.loading import describe_faults
 from toolglot.recipes.roles import EMBEDDED, Budget, Role
 from toolglot.secrets import Secrets
+from toolglot.storage.batches import BatchStore
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import database_of
 from toolglot.storage.epochs import read_epochs
@@ -29,42 +33,66 @@ class Models:
     def __init__(
         self,
         roles: Mapping[str, Role],
+        database: Engine,
         cache: Cache,
         ledger: Ledger,
         secrets: Secrets,
         prompts: Prompts,
         epochs: Mapping[str, int],
         *,
+        schemas: Mapping[str, JsonObject] = {},
         processes: int = 1,
         mode: Literal["build", "dry run", "test"] = "build",
     ) -> None:
+        """`schemas` has that of a role's usual reply, by its name."""
         self._roles, self._cache, self._prompts, self._epochs = roles, cache, prompts, epochs
         limiters = {
             address: Limiter([role for role in roles.values() if role.base_url == address], processes)
             for address in {role.base_url for role in roles.values()}
         }
-        self._endpoints: list[Endpoint] = []
+        self._endpoints: dict[str, Endpoint] = {}
+        self._batches: dict[str, Batches] = {}
         self._backends: dict[str, Backend] = {}
         for name, role in roles.items():
-            proof = None if role.is_embedded else Proof(name, role, prompts, under_test=mode == "test")
+            proof = (
+                None
+                if role.is_embedded
+                else Proof(name, role, prompts, schemas.get(name), under_test=mode == "test")
+            )
             if mode == "dry run":
                 self._backends[name] = DryRunBackend(cache, proof)
             else:
                 share = role.updated(concurrency=role.slots(processes))
-                self._endpoints.append(Endpoint(name, share, limiters[role.base_url], ledger, secrets))
-                self._backends[name] = ServerBackend(self._endpoints[-1], cache, proof)
+                endpoint = self._endpoints[name] = Endpoint(
+                    name, share, limiters[role.base_url], ledger, secrets
+                )
+                if role.batch:
+                    store = BatchStore(database, digest(role.base_url, role.model_id, role.api))
+                    self._batches[name] = Batches(endpoint, store, cache, ledger, secrets)
+                self._backends[name] = ServerBackend(endpoint, self._batches.get(name), cache, proof)
+
+    def cuts(self, name: str) -> PromptCuts:
+        return self._endpoints[name].cuts
+
+    def warnings(self) -> Iterator[str]:
+        for endpoint in self._endpoints.values():
+            if ceiling := endpoint.cuts.ceiling:
+                remedy = "Give it a larger context, and rerun with --fresh."
+                yield f"By its token counts, {endpoint} cuts prompts at about {ceiling} tokens. {remedy}"
 
     def get(self, name: str, stage: str) -> Model:
         epoch = self._epochs.get(stage, 0)
         return Model(name, self._roles[name], self._backends[name], self._cache, self._prompts, stage, epoch)
 
     def stop(self) -> None:
-        for endpoint in self._endpoints:
+        for endpoint in self._endpoints.values():
             endpoint.stop()
 
     async def aclose(self) -> None:
-        for endpoint in self._endpoints:
+        for endpoint in self._endpoints.values():
             await endpoint.aclose()
+        for batches in self._batches.values():
+            await batches.aclose()
 
 
 def role_from(
@@ -105,6 +133,7 @@ def standalone_models(
         ledger = Ledger(database, run, Budget())
         models = Models(
             roles,
+            database,
             cache,
             ledger,
             Secrets(),

@@ -86,7 +86,7 @@ class Completion:
 def read_completion(completion: JsonObject, role: str) -> Completion:
     """Raises Rejected for a completion that holds no usable reply."""
     message = completion["message"]
-    if refusal := message.get("refusal") or completion["finish_reason"] == "content_filter":
+    if refusal := message.get("refusal") or "content_filter" in str(completion["finish_reason"]).lower():
         raise Rejected(
             Reason.REFUSED, f"the {role} refused: {'content filter' if refusal is True else refusal}"
         )
@@ -96,7 +96,8 @@ def read_completion(completion: JsonObject, role: str) -> Completion:
     listed = message.get("tool_calls")
     calls = [_read_call(call, role) for call in listed] if isinstance(listed, list) else []
     if not text and not calls:
-        raise Rejected(Reason.UNREADABLE_REPLY, f"the {role}'s reply was empty")
+        why = "" if completion["finish_reason"] in (None, "stop") else f" ({completion['finish_reason']})"
+        raise Rejected(Reason.UNREADABLE_REPLY, f"the {role}'s reply was empty{why}")
     return Completion(text, calls, _beyond(message, _STANDARD_MESSAGE))
 
 

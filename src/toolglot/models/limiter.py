@@ -24,6 +24,7 @@ class Limiter:
         self._turnstile = asyncio.Lock()
         self._next_start = 0.0
         self._window: list[bool] = []
+        self.answered_at = 0.0  # to any role
 
     async def pace(self, tokens: int, is_called_off: Callable[[], bool]) -> None:
         """Wait for the next moment at which a request may start."""

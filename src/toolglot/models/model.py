@@ -42,10 +42,17 @@ class Model:
         body = request_body(self.role, request, self.epoch)
         key = digest(body, request.draw, self.epoch)
         completion = await self.cache.fetch(key)
+        if completion and completion.get(
+            "declined"
+        ):  # format 1 kept a server's refusal, which may have been mended
+            self.cache.forget(key)
+            completion = None
         try:
             if not completion:
                 messages = [request.restored.get(at, message) for at, message in enumerate(request.messages)]
-                fresh = await self.backend.complete(body | {"messages": messages}, self.stage)
+                fresh = await self.backend.complete(
+                    body | {"messages": messages}, self.stage, key, request.source
+                )
                 completion = await self.cache.store(CacheEntry(key, fresh, request.source))
         finally:
             trace(self.name, request, completion)

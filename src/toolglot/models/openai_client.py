@@ -1,6 +1,8 @@
 """The openai client for a role, and a check that its server is there."""
 
+import os
 import socket
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +17,7 @@ from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
 
 CONNECT_SECONDS = 5
+_LARGEST_REPLY = 8_000_000
 _IDLE_SECONDS = 4  # uvicorn, and so vLLM, closes a connection after five
 
 
@@ -25,20 +28,21 @@ class Connection(httpx2.AsyncClient):
     its headers five times. None of that is wanted, and it lowers the requests a second.
     """
 
-    def __init__(self, role: Role, base_url: str) -> None:
+    def __init__(self, role: Role, base_url: str, headers: dict[str, str]) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
+        self._role = role
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=role.concurrency, keepalive_timeout=_IDLE_SECONDS, ssl=tls_context()
             ),
             cookie_jar=aiohttp.DummyCookieJar(),  # a balancer's cookie would pin all requests to one replica
             proxy=proxy_for(base_url),
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=role.timeout_seconds),
+            timeout=aiohttp.ClientTimeout(role.timeout_seconds, sock_connect=CONNECT_SECONDS),
+            headers={"Content-Type": "application/json"} | headers,
         )
 
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        content, headers = httpx2.ByteStream(parts["content"]), {"headers": parts["headers"]}
-        return httpx2.Request(method, url, params=parts["params"], stream=content, extensions=headers)
+        return httpx2.Request(method, url, params=parts["params"], stream=httpx2.ByteStream(parts["content"]))
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         try:
@@ -46,15 +50,22 @@ class Connection(httpx2.AsyncClient):
                 request.method,
                 str(request.url),
                 data=request.read(),
-                headers=request.extensions["headers"],
                 allow_redirects=False,
             ) as response:
-                content = await response.read()
+                content = bytearray()
+                async for chunk in response.content.iter_any():
+                    content += chunk
+                    if len(content) > _LARGEST_REPLY:
+                        raise httpx2.ReadTimeout(f"its reply is larger than {_LARGEST_REPLY // 10**6} MB")
+        except TimeoutError as error:
+            raise httpx2.ReadTimeout(
+                f"Timeout: no whole reply within timeout_seconds = {self._role.timeout_seconds:g}"
+            ) from error
         except aiohttp.ClientError as error:
             raise httpx2.TransportError(str(error)) from error
         # No other header is read: aiohttp has decompressed the content, and JSON is UTF-8.
         headers = [header for header in response.raw_headers if header[0].lower() == b"retry-after"]
-        return httpx2.Response(response.status, headers=headers, content=content, request=request)
+        return httpx2.Response(response.status, headers=headers, content=bytes(content), request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
@@ -74,17 +85,50 @@ def open_client(role: Role, key: str) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(
             base_url=base_url_of(role), api_key="unused", max_retries=0, http_client=embedded
         )
-    in_header = {role.api_key_header: key} if role.api_key_header else {}
+    connection = Connection(role, role.base_url, _headers(role, key))
     return openai.AsyncOpenAI(
         base_url=base_url_of(role),
-        # Never empty: the client would fall back on OPENAI_API_KEY and send that to any server.
-        api_key=key if key and not in_header else "unused",
-        default_headers=role.headers | in_header,
+        api_key="unused",
+        default_query=role.query,
+        max_retries=0,
+        http_client=connection,
+    )
+
+
+def open_batch_client(role: Role, key: str) -> openai.AsyncOpenAI:
+    """One that can also send files."""
+
+    async def own_headers(request: httpx2.Request) -> None:
+        framing = {
+            name: value for name, value in request.headers.items() if name.startswith(("host", "content-"))
+        }
+        request.headers = httpx2.Headers(framing | _headers(role, key))
+
+    base_url = base_url_of(role)
+    http = httpx2.AsyncClient(
+        event_hooks={"request": [own_headers]},
+        verify=tls_context(),
+        proxy=proxy_for(base_url),
+        trust_env=False,
+    )
+    return openai.AsyncOpenAI(
+        base_url=base_url,
+        api_key="unused",
         default_query=role.query,
         timeout=role.timeout_seconds,
         max_retries=0,
-        http_client=Connection(role, role.base_url),
+        http_client=http,
     )
+
+
+def _headers(role: Role, key: str) -> dict[str, str]:
+    """All that is sent. The client's own would carry OpenAI's keys and headers from the environment to any server."""
+    headers = {"User-Agent": f"toolglot/{version('toolglot')}", "Accept": "application/json"}
+    if urlsplit(base_url_of(role)).hostname == "api.openai.com":
+        names = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+        headers |= {header: os.environ[name] for header, name in names.items() if name in os.environ}
+    signed = {role.api_key_header: key} if role.api_key_header else {"Authorization": f"Bearer {key}"}
+    return headers | role.headers | (signed if key else {})
 
 
 def check_reachable(name: str, role: Role) -> None:

@@ -13,6 +13,8 @@ class Exchange(Record):
     messages: Json
     tools: Json
     reply: Json = None  # the model's message, or None if the request was not sent
+    prompt_chars: int = 0
+    input_tokens: int = 0  # by the server's count
 
 
 _tracing: ContextVar[tuple[str, list[Exchange]] | None] = ContextVar("tracing", default=None)
@@ -26,6 +28,18 @@ def start_trace(row: str, exchanges: list[Exchange]) -> None:
 def trace(role: str, request: ChatRequest, completion: JsonObject | None) -> None:
     if tracing := _tracing.get():
         reply = completion and completion["message"] | {"finish_reason": completion["finish_reason"]}
+        counts = {
+            name: completion[name]
+            for name in ("prompt_chars", "input_tokens")
+            if completion and name in completion
+        }
         tracing[1].append(
-            Exchange(id=tracing[0], role=role, messages=request.messages, tools=request.tools, reply=reply)
+            Exchange(
+                id=tracing[0],
+                role=role,
+                messages=request.messages,
+                tools=request.tools,
+                reply=reply,
+                **counts,
+            )
         )

@@ -277,6 +277,10 @@ class Recipe(Settings):
     def is_serial(self) -> bool:
         return all(role.slots() == 1 for role in self.roles.values())
 
+    @property
+    def is_batched(self) -> bool:
+        return any(role.batch for role in self.roles.values())
+
     def writer_name(self, language: str) -> str:
         return (
             f"writer {language}" if language in self.language and self.language[language].writer else "writer"

@@ -12,6 +12,7 @@ DEFAULT_EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _KEY_HEADERS = {"authorization", "api-key", "x-api-key", "x-goog-api-key"}
 _SHAPE_NO_REPLY = {
     *("base_url", "api_key_env", "api_key_header", "headers", "query", "input_price", "output_price"),
+    *("cached_input_price", "api", "batch"),
     *("concurrency", "requests_per_minute", "tokens_per_minute", "timeout_seconds", "patience_seconds"),
 }
 
@@ -25,6 +26,10 @@ class Role(Settings):
     """The environment variable that holds the key."""
     api_key_header: str | None = None
     """Send the key in this header, such as Azure's `api-key`, and not as a bearer token."""
+    api: Literal["chat", "responses"] = "chat"
+    """Chat completions, or the Responses API, which newer OpenAI models need for tools with reasoning."""
+    batch: bool = False
+    """Send the rows' requests through the Batch API: at half the price, with waits of up to a day each."""
     concurrency: PositiveInt = 16
     """Requests in flight. Roles at one address also share the largest of their values."""
     requests_per_minute: PositiveFloat | None = None
@@ -53,6 +58,8 @@ class Role(Settings):
     """Use the short prompts for very small models. The default is true for an embedded model only."""
     input_price: NonNegativeFloat = 0
     """The price of a million input tokens."""
+    cached_input_price: NonNegativeFloat | None = None
+    """The price of a million input tokens that the server had cached. The default is `input_price`."""
     output_price: NonNegativeFloat = 0
     """The price of a million output tokens."""
 
@@ -60,6 +67,8 @@ class Role(Settings):
     def _can_be_reached(self) -> Self:
         if self.is_embedded and self.base_url:
             raise ValueError("an embedded model takes no base_url")
+        if self.is_embedded and (self.batch or self.api != "chat"):
+            raise ValueError("an embedded model has neither batches nor another api")
         if not self.is_embedded and not self.base_url:
             raise ValueError(
                 f'needs a base_url; to run the model here, write model = "embedded:{self.model}"'
@@ -91,8 +100,17 @@ class Role(Settings):
         named = {"model": self.model_id, "compact_prompts": self.is_compact}
         return named | self.model_dump(exclude=_SHAPE_NO_REPLY | named.keys())
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, *, in_batch: bool = False
+    ) -> float:
+        """`cached_tokens` are among the input."""
+        saved = (
+            0
+            if self.cached_input_price is None
+            else cached_tokens * (self.input_price - self.cached_input_price)
+        )
+        full = (input_tokens * self.input_price - saved + output_tokens * self.output_price) / 1e6
+        return full / 2 if in_batch else full
 
 
 class Budget(Settings):

@@ -35,14 +35,18 @@ _FAULTS = {
 Points = Annotated[int, Field(ge=1, le=5)]
 
 
-class _Scored(BaseModel, json_schema_extra=lean_schema):
-    # The limit is for servers that enforce the schema: it keeps a small model from rambling.
-    reason: str = Field(json_schema_extra={"maxLength": 160})
+class Scored(BaseModel, json_schema_extra=lean_schema):
+    reason: str
     relevance: Points
     practicality: Points
     fluency: Points
     clarity: Points
     specificity: Points
+
+
+class _ScoredInBrief(Scored):
+    # The limit keeps the embedded model from rambling. Other servers can then write no quote or line break.
+    reason: str = Field(json_schema_extra={"maxLength": 160})
 
 
 async def judge_candidate(judge: Model, toolbox: Toolbox, candidate: Candidate, today: date) -> Score:
@@ -57,7 +61,9 @@ async def judge_candidate(judge: Model, toolbox: Toolbox, candidate: Candidate, 
     }
     template = prompts_for(judge.role).judge_template
     source = sources_of(toolbox[call.name] for call in candidate.calls)
-    scored = await judge.ask_json(template, {"facts": facts}, _Scored, source=source)
+    scored = await judge.ask_json(
+        template, {"facts": facts}, _ScoredInBrief if judge.role.is_embedded else Scored, source=source
+    )
     return Score(judge=judge.name, model=judge.role.model_id, **scored.model_dump())
 
 

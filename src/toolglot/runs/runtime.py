@@ -9,14 +9,19 @@ from typing import Any, TypeVar
 
 from toolglot.apis.clients import Apis
 from toolglot.apis.response_cache import ResponseCache
+from toolglot.canonical import JsonObject
 from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.models.clients import Models
+from toolglot.models.completions import reply_schema
 from toolglot.models.embeddings import Embeddings
 from toolglot.models.trace import Exchange, start_trace
 from toolglot.planning.draws import Draw
 from toolglot.planning.toolbox import UsableTool
 from toolglot.probing.history import History
+from toolglot.recipes.recipe import Recipe
 from toolglot.records import Reject, Rejected
+from toolglot.roles.full_prompts import Written
+from toolglot.roles.judge import Scored
 from toolglot.roles.results import Results
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
@@ -44,11 +49,13 @@ class Runtime:
             self.embeddings = Embeddings(recipe.embedding_model, cache)
             self.models = Models(
                 recipe.roles,
+                database,
                 cache,
                 self.ledger,
                 secrets,
                 job.prompts(),
                 job.epochs,
+                schemas=_schemas(recipe),
                 processes=job.processes,
                 mode="dry run" if dry_run else "build",
             )
@@ -105,6 +112,16 @@ class Runtime:
             return result
 
         return self.run(all_finished(map(outcome, list(items)))), exchanges
+
+
+def _schemas(recipe: Recipe) -> dict[str, JsonObject]:
+    """Of the reply that each role gives most, for its proof."""
+    writers = {
+        name: reply_schema(Written)
+        for name, role in recipe.roles.items()
+        if name.startswith("writer") and not role.is_compact
+    }
+    return writers | {name: reply_schema(Scored) for name in recipe.judge_roles}
 
 
 def _reject_of(item: Draw | Candidate, rejected: Rejected) -> Reject:

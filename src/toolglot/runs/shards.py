@@ -99,12 +99,13 @@ def write_shard(
 
 
 def finished_shard(job: Job, stage: Stage, fingerprint: str) -> Shard | None:
-    """The shard that an earlier run made from the same inputs, unless it is damaged or an API was down."""
+    """The shard that an earlier run made from the same inputs, unless it is damaged or a server may do better now."""
     try:
         shard = Shard.model_validate_json((_folder(job, stage, fingerprint) / _SUMMARY).read_bytes())
     except (FileNotFoundError, ValueError):
         return None
-    return shard if Reason.API_UNAVAILABLE not in shard.reasons and shard.is_intact(job.workspace) else None
+    is_final = shard.reasons.keys().isdisjoint({Reason.API_UNAVAILABLE, Reason.REFUSED})
+    return shard if is_final and shard.is_intact(job.workspace) else None
 
 
 def count(shards: Iterable[Shard]) -> Count:

@@ -14,9 +14,11 @@ from toolglot.recipes.recipe import Recipe, Split
 from toolglot.records import Reason, Reject
 from toolglot.runs.job import Job
 from toolglot.runs.run import runs_in
+from toolglot.runs.shards import Shard, count
 from toolglot.snapshots.snapshot import Snapshot, latest_snapshot
 from toolglot.sources.choice import matches
 from toolglot.storage.ledger import Spending, total
+from toolglot.storage.workspace import Workspace
 from toolglot.tools import Probe, Tool, Verdict
 
 _listed = partial(format_list, locale="en_GB")  # a, b and c
@@ -76,6 +78,12 @@ def ailing_tools(usable: list[Probe], rejects: list[Reject], settings: Probing) 
         yield f"Not used: {join_names(unused)}. `toolglot tools RECIPE --probe` gives the evidence."
     if waiting := sorted(reject.detail for reject in rejects if reject.reason is Reason.ON_PROBATION):
         yield f"{len(waiting)} tools are on probation. The first: {waiting[0]}."
+
+
+def refusals(shards: list[Shard], workspace: Workspace) -> Iterator[str]:
+    if refused := [shard for shard in shards if Reason.REFUSED in shard.reasons]:
+        first = next(reject for reject in refused[0].rejects(workspace) if reject.reason is Reason.REFUSED)
+        yield f"{count(refused).reasons[Reason.REFUSED]} rows were refused. The first: {first.detail}"
 
 
 def spending_warnings(recipe: Recipe, estimated: list[Spending]) -> Iterator[str]:

@@ -108,6 +108,10 @@ class Cache:
             new = set(self._connection.execute(self._insert, rows).scalars())
         return [first[key].value if key in new else self.get(key) for key, *_ in entries]
 
+    def forget(self, key: str) -> None:
+        with self._lock:
+            self._connection.execute(delete(_entries).where(_entries.c.key == key))
+
     def purge(self, source: str) -> int:
         holds_source = ("\n" + _entries.c.source + "\n").contains(f"\n{source}\n", autoescape=True)
         with self._lock:
