@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from toolglot.snapshots.diffing import diff as diff
     from toolglot.snapshots.snapshot import Snapshot as Snapshot
     from toolglot.snapshots.snapshot import load_snapshot as load_snapshot
+    from toolglot.training.environments import environment as environment
+    from toolglot.training.rewarding import reward as reward
 
 
 # Loaded on first use, so that `toolglot --help` stays quick.
@@ -26,10 +28,12 @@ _HOMES = {
     "ToolglotError": "errors",
     "build": "api",
     "diff": "snapshots.diffing",
+    "environment": "training.environments",
     "evaluate": "evaluation.evaluating",
     "export": "exports.exporting",
     "is_language": "languages.detection",
     "load_snapshot": "snapshots.snapshot",
+    "reward": "training.rewarding",
 }
 __all__ = list(_HOMES)
 

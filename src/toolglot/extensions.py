@@ -20,7 +20,7 @@ SHAPE_NAMES = (
     "plan",
     *DIALOGUE_SHAPES,
 )
-EXPORT_NAMES = ("openai", "trl", "sharegpt", "xlam", "itc", "bfcl")
+EXPORT_NAMES = ("openai", "trl", "sharegpt", "xlam", "itc", "bfcl", "dpo", "grpo")
 IMPORT_NAMES = ("sgd", "iob", "top", "toolqa", "appbench", "api-bank", "itc", "bfcl")
 METRIC_MODULES = ("calls", "text")
 

@@ -20,8 +20,6 @@ RoleSettings = Annotated[
     typer.Option("--set", metavar="'KEY = VALUE'", help="Any other key of a recipe's role. May be repeated."),
 ]
 
-_HEADLINE = ["success", "api_f1", "parameter_f1", "lcs_f1", "app_f1", "call_accuracy"]
-
 
 def eval_(
     snapshot: SnapshotName,
@@ -52,11 +50,22 @@ def eval_(
             min=1, metavar="K", help="With --live, play each row that writes this often, for pass^k."
         ),
     ] = 1,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OTHER",
+            help="Say which is better: a file of predictions, a model scored before, or one at the same server.",
+        ),
+    ] = None,
     metric: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Show this metric for each group of rows.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Show every overall rate, and this metric for each group of rows."),
     ] = None,
     html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a page of all models scored on these rows.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a page of all models scored on these rows. Works alone too."
+        ),
     ] = None,
     workspace: WorkspaceFolder = DEFAULT_WORKSPACE,
     as_json: AsJson = False,
@@ -76,15 +85,54 @@ def eval_(
     if as_json:
         print_json(scores.summary())
     else:
-        _show(scores, metric or _HEADLINE)
+        _show(scores, metric)
     for warning in scores.warnings:
         remark(f"Warning: {warning}", "yellow")
 
 
-def _show(scores: "Scores", metrics: list[str]) -> None:
-    overall, *groups = scores.groups
+def _show(scores: "Scores", metrics: list[str] | None) -> None:
+    from toolglot.evaluation.terms import ERRORS, HEADLINE, in_points, verdict
+
+    overall, against = scores.groups[0], scores.against
+    right = overall.metrics["success"]
     say(f"{scores.model} on {scores.snapshot}, split {scores.split}: {overall.rows} rows", "bold")
+    say(f"It got {right.numerator:.0f} of them wholly right. Rates are percentages, with 95% intervals.")
     say("")
+    if metrics:
+        _show_metrics(scores, metrics)
+    else:
+        shown = [metric for metric in HEADLINE if metric in overall.metrics]
+        languages = [group for group in scores.groups if group.by == "language"]
+        print_table(
+            ["language", "rows", *(HEADLINE[metric] for metric in shown)],
+            [
+                (group.value, group.rows, *(_percent(group.metrics.get(metric)) for metric in shown))
+                for group in ([overall, *languages] if len(languages) > 1 else languages)
+            ],
+        )
+        if "pass_k" in overall.metrics:
+            say(
+                f"Rows that passed every trial (pass^{scores.trials}): {_percent(overall.metrics['pass_k'])}"
+            )
+    say("")
+    for kind, number in overall.errors.items():
+        say(f"{number:>{len(str(max(overall.errors.values())))}} × it {ERRORS[kind]} ({kind})")
+    if against:
+        say("")
+        say(verdict(scores.model, against), "bold")
+    if against and len(against.languages) > 1:
+        print_table(
+            ["language", "rows", "difference", "better"],
+            [
+                (name, one.rows, in_points(one), one.better or "too close")
+                for name, one in against.languages.items()
+            ],
+        )
+    say(f"{scores.model_requests} model requests. Predictions: {scores.predictions}")
+
+
+def _show_metrics(scores: "Scores", metrics: list[str]) -> None:
+    overall, *groups = scores.groups
     print_table(
         ["metric", "% (95% interval)", "count"],
         [
@@ -104,9 +152,6 @@ def _show(scores: "Scores", metrics: list[str]) -> None:
             for group in groups
         ],
     )
-    say("")
-    say(f"Errors: {', '.join(f'{kind} {number}' for kind, number in overall.errors.items()) or 'none'}")
-    say(f"{scores.model_requests} model requests. Predictions: {scores.predictions}")
 
 
 def _percent(rate: "Rate | None") -> str:

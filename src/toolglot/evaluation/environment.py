@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.conversation import Call, call_id, calls_in, result_message
-from toolglot.evaluation.execution import Recorded
 from toolglot.evaluation.search import Searcher
 from toolglot.importers.files import decode, unreadable
 from toolglot.importers.table import FORMATS
@@ -18,6 +17,7 @@ from toolglot.models.model import Model
 from toolglot.records import Rejected, ServerRefused
 from toolglot.roles.compact_prompts import prompts_for
 from toolglot.roles.rollout import Rollout, play
+from toolglot.snapshots.recorded import Recorded
 from toolglot.tools import SEARCH
 
 _SPARE_ASKS = 4  # for searches and look-ups

@@ -17,15 +17,13 @@ from toolglot.concurrency import BackgroundLoop, all_finished
 from toolglot.errors import ToolglotError, UsageError, join_names
 from toolglot.evaluation.end_state import LiveTrials
 from toolglot.evaluation.environment import predict
-from toolglot.evaluation.execution import Live, Recorded
+from toolglot.evaluation.execution import Live
+from toolglot.evaluation.golds import golds_of, tool_index
 from toolglot.evaluation.page import comparison_page
 from toolglot.evaluation.prediction_files import Predictions, as_record, read_predictions
 from toolglot.evaluation.search import Searcher
-from toolglot.evaluation.tally import FORMAT_VERSION, Group, Scores, Tally
-from toolglot.importers.api_bank import SEARCHER
-from toolglot.importers.definitions import typed
-from toolglot.importers.table import FORMATS
-from toolglot.metrics.gold import GOLD_COLUMNS, Gold, Prediction, ToolIndex, gold_rows
+from toolglot.evaluation.tally import FORMAT_VERSION, Against, Group, Scores, Tally, difference
+from toolglot.metrics.gold import Gold, Prediction, ToolIndex
 from toolglot.metrics.table import score_row
 from toolglot.models.batches import MOST_REQUESTS
 from toolglot.models.clients import Models, role_from, standalone_models
@@ -37,13 +35,14 @@ from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.records import ServerRefused
 from toolglot.secrets import Secrets
+from toolglot.snapshots.recorded import Recorded
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.cache import Cache
 from toolglot.storage.database import database_of
 from toolglot.storage.files import atomically, read_versioned, write_text
 from toolglot.storage.ledger import total
 from toolglot.storage.workspace import Workspace
-from toolglot.tools import SEARCH, SEARCH_TOOL
+from toolglot.tools import SEARCH
 
 _progress = logging.getLogger("toolglot_progress")
 
@@ -63,6 +62,7 @@ def evaluate(
     gold_history: bool = False,
     live: str | Path | None = None,
     trials: int = 1,
+    against: str | Path | None = None,
     html: str | Path | None = None,
     workspace: str | Path | None = None,
 ) -> Scores:
@@ -74,14 +74,24 @@ def evaluate(
         raise UsageError("--trials takes a number from 1 up, and goes with --model and --live")
     evaluation = Evaluation(Workspace.at(workspace), load_snapshot(snapshot, workspace), split, sample)
     recipe = load_recipe(Path(live)) if live else None
+    if against and not (role or Path(against).is_file()):
+        evaluation.kept(str(against))  # before any scoring
     if role and not predictions:
         scores = evaluation.score_model(role, recipe, gold_history=gold_history, fresh=fresh, trials=trials)
     elif predictions and not role:
         scores = evaluation.score_file(Path(predictions), recipe)
+    elif html and not (role or against):
+        scores = evaluation.kept()
     else:
-        raise UsageError("give either --predictions or --model")
+        raise UsageError(
+            "give either --predictions or --model; --html alone writes the page from kept scores"
+        )
+    if against:
+        scores = scores.updated(against=evaluation.against(scores, str(against), role, gold_history))
     if html:
-        write_text(Path(html), comparison_page(evaluation.kept_scores()))
+        write_text(
+            Path(html), comparison_page(kept := evaluation.kept_scores(), evaluation.paired_with_best(kept))
+        )
     return scores
 
 
@@ -102,16 +112,11 @@ class Evaluation:
 
     @cached_property
     def _index(self) -> ToolIndex:
-        tools = list(self.snapshot.tools())
-        origins = [(tool.origin, tool) for tool in tools if tool.verification == "imported"]
-        readers = {name: typed for name, known in FORMATS.items() if known.has_values_as_text}
-        return ToolIndex(tools, [(SEARCHER, SEARCH_TOOL), *origins], readers)
+        return tool_index(self.snapshot)
 
     def _rows(self) -> Iterator[Gold]:
-        for batch in self.snapshot.batches(self.split, GOLD_COLUMNS):
-            yield from (
-                gold for gold in gold_rows(batch, self._index) if self._only is None or gold.id in self._only
-            )
+        golds = golds_of(self.snapshot, self._index, self.split)
+        return (gold for gold in golds if self._only is None or gold.id in self._only)
 
     @contextmanager
     def _searcher(self) -> Iterator[Searcher]:
@@ -202,6 +207,53 @@ class Evaluation:
         found = (read_versioned(file, Scores, FORMAT_VERSION) for file in self._folder.glob("*.json"))
         return sorted(found, key=lambda scores: (-scores.groups[0].metrics["success"].value, scores.model))
 
+    def kept(self, model: str | None = None) -> Scores:
+        """That model's scores, or the best one's."""
+        every = self.kept_scores()
+        if found := next((scores for scores in every if model in (None, scores.model)), None):
+            return found
+        others = (
+            f"there are scores of {join_names(scores.model for scores in every)}"
+            if every
+            else "score one first"
+        )
+        raise UsageError(
+            f"{model or 'any model'} has not been scored on these rows of {self.snapshot}; {others}"
+        )
+
+    def against(self, scores: Scores, name: str, role: Role | None, gold_history: bool) -> Against:
+        """The other is a file of predictions, a model that was scored before, or one at the same server."""
+        rival = role.updated(model=name) if role else None
+        names = {name, _name_of(rival, gold_history)} if rival else {name}
+        kept = [one for one in self.kept_scores() if one.model in names and one.failed is not None]
+        if Path(name).is_file():
+            other = self.score_file(Path(name))
+        elif kept:
+            other = max(kept, key=lambda one: len(one.model))  # under the same settings, if it was
+        elif rival:
+            other = self.score_model(rival, gold_history=gold_history)
+        else:
+            other = self._score(name, Path(self.kept(name).predictions), None, 0, [])
+        return self._paired(scores, other)
+
+    def paired_with_best(self, kept: list[Scores]) -> list[Against]:
+        best, *others = kept
+        return [self._paired(best, one) for one in others if None not in (best.failed, one.failed)]
+
+    def _paired(self, this: Scores, other: Scores) -> Against:
+        languages: dict[str, set[str]] = {}
+        unscored = this.unscored.keys() | other.unscored.keys()
+        for row in self.snapshot.rows(self.split, ["id", "language"]):
+            if row["id"] not in unscored and (self._only is None or row["id"] in self._only):
+                languages.setdefault(row["language"], set()).add(row["id"])
+        if not languages:
+            raise ToolglotError(f"no row was scored for both {this.model} and {other.model}")
+        return Against(
+            model=other.model,
+            overall=difference(set[str]().union(*languages.values()), this, other),
+            languages={name: difference(rows, this, other) for name, rows in sorted(languages.items())},
+        )
+
     def _predict(self, role: Role, file: Path, gold_history: bool, fresh: bool) -> tuple[int, int]:
         """Returns the numbers of requests sent and of calls made."""
         counts = self.snapshot.manifest.counts["split"]
@@ -278,6 +330,8 @@ class Evaluation:
             groups=groups,
             unknown_ids=unknown,
             unscored=unscored,
+            failed=tally.failed,
+            examples=tally.examples,
             warnings=[*warnings, *_warnings(predictions, unknown, groups[0], first_error)],
         )
         write_text(self._folder / f"{digest(name)}.json", scores.model_dump_json())
@@ -310,7 +364,7 @@ class Evaluation:
                     ratios["live_execution"] = await calls.reproduced(row)
                 if trials := passes.get(gold.id):
                     ratios |= {"end_state": (sum(trials), len(trials)), "pass_k": (all(trials), 1)}
-                tally.add(gold, ratios, row.errors)
+                tally.add(row, ratios)
                 if prediction and prediction.error and not first_error:
                     first_error = f"{own}: {prediction.error:.200}"
                 await asyncio.sleep(0)  # so that Ctrl-C can end it

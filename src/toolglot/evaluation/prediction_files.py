@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolglot.canonical import Json, JsonObject
+from toolglot.canonical import JsonObject
+from toolglot.evaluation.raw_text import read_call, read_text
 from toolglot.importers.actions import read_answer
-from toolglot.importers.files import decode, record_in, record_texts, unreadable
-from toolglot.lenient_json import listed, mapping, text
+from toolglot.importers.files import record_in, record_texts, unreadable
+from toolglot.lenient_json import listed, text
 from toolglot.metrics.gold import Predicted, Prediction
 from toolglot.records import Rejected
 
@@ -41,10 +42,15 @@ def _prediction(record: JsonObject) -> Prediction:
     thought = text(record.get("thought"))
     try:
         if isinstance(record.get("calls"), list):
-            calls = [_call(call) for call in record["calls"]]
+            calls = [read_call(call) for call in record["calls"]]
         elif "output" in record:
             thought, answered = read_answer(record["output"], ())
             calls = [Predicted(name, arguments) for name, arguments in answered]
+        elif isinstance(record.get("text"), str):
+            calls, words = read_text(record["text"], {})
+            if not (calls or words):
+                raise unreadable("its text is empty")
+            record = {"reply": words or None} | record
         else:
             raise unreadable("it has no list of calls")
     except Rejected as rejected:
@@ -52,16 +58,6 @@ def _prediction(record: JsonObject) -> Prediction:
     replies = [text(reply) for reply in listed(record.get("reply"))]
     error = record.get("error")
     return Prediction(calls, replies, thought, error if error and isinstance(error, str) else None)
-
-
-def _call(given: Json) -> Predicted:
-    call = mapping(given) | mapping(mapping(given).get("function"))
-    name, arguments, turn = call.get("name"), call.get("arguments") or {}, call.get("gold_turn")
-    if isinstance(arguments, str):
-        arguments = decode(arguments)
-    if not (isinstance(name, str) and isinstance(arguments, dict)):
-        raise unreadable("a call needs a name, and an object of arguments")
-    return Predicted(name, arguments, text(call.get("app")) or None, turn if isinstance(turn, int) else None)
 
 
 def as_record(row: str, prediction: Prediction) -> JsonObject:

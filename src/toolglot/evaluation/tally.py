@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolglot.canonical import JsonObject
-from toolglot.metrics.comparison import Ratio
-from toolglot.metrics.gold import Gold
+from toolglot.conversation import Call, call_text, user_texts
+from toolglot.metrics.comparison import Comparison, Ratio
+from toolglot.metrics.gold import Predicted
 from toolglot.metrics.table import ROW_METRICS
 from toolglot.records import Record
 from toolglot.shapes.table import SHAPES
@@ -21,6 +22,7 @@ METRICS = (*ROW_METRICS, "execution", "live_execution", "end_state", "pass_k")
 GROUPINGS = (OVERALL, "language", "country", "category", "shape", "class", "level")
 _LEVELS = ("1 call", "2 retrieve and call", "3 plan, retrieve and call")  # by the searches that a shape takes
 _Z = 1.959964  # for 95%
+_EXAMPLES, _EXAMPLE_CHARS = 3, 600  # of each kind of error
 
 
 class Rate(Record):
@@ -39,13 +41,45 @@ class Group(Record):
     errors: dict[str, int]
 
 
+class Example(Record):
+    id: str
+    query: str
+    expected: str
+    predicted: str
+
+
+class Difference(Record):
+    """In the share of rows that are right, between two models on the same rows."""
+
+    rows: int
+    only_this: int  # the rows that only this model got right
+    only_other: int
+    value: float
+    low: float
+    high: float
+    better: str | None  # None where it is too close to call
+
+
+class Against(Record):
+    model: str
+    overall: Difference
+    languages: dict[str, Difference]
+
+
 class Tally:
     def __init__(self) -> None:
+        self.failed: list[str] = []
+        self.examples: defaultdict[str, list[Example]] = defaultdict(list)
         self._ratios = array("d")
         self._members: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._errors: list[list[str]] = []  # by row
 
-    def add(self, gold: Gold, ratios: dict[str, Ratio], errors: list[str]) -> None:
+    def add(self, row: Comparison, ratios: dict[str, Ratio]) -> None:
+        gold, errors = row.gold, row.errors
+        self.failed += [gold.id] if errors else []
+        for kind in dict.fromkeys(errors):
+            if len(self.examples[kind]) < _EXAMPLES:
+                self.examples[kind].append(_example(row))
         for metric in METRICS:
             self._ratios.extend(ratios.get(metric, (0, 0)))
         level = _LEVELS[min(SHAPES[gold.shape].searches, 2) if gold.shape in SHAPES else 0]
@@ -70,6 +104,37 @@ class Tally:
             errors = dict(Counter(error for row in members for error in self._errors[row]).most_common())
             groups.append(Group(by=by, value=value, rows=len(own), metrics=rates, errors=errors))
         return groups
+
+
+def _example(row: Comparison) -> Example:
+    def shown(calls: list[Call] | list[Predicted]) -> str:
+        return "\n".join(call_text(call.name, call.arguments) for call in calls)
+
+    instead = row.prediction.error or " ".join(row.prediction.replies)
+    texts = {
+        "query": "\n".join(user_texts(row.gold.messages)),
+        "expected": shown(row.wanted) or "no call",
+        "predicted": shown(row.prediction.calls) or f"no call: {instead}".removesuffix(": "),
+    }
+    return Example(id=row.gold.id, **{name: text[:_EXAMPLE_CHARS] for name, text in texts.items()})
+
+
+def difference(rows: set[str], this: "Scores", other: "Scores") -> Difference:
+    """Bonett and Price's interval for paired shares, which holds for few rows too."""
+    mine, theirs = (rows.intersection(scores.failed or ()) for scores in (this, other))
+    wins, losses, size = len(theirs - mine), len(mine - theirs), len(rows) + 2
+    centre = (wins - losses) / size
+    reach = _Z * math.sqrt(((wins + losses + 2) / size - centre**2) / size)
+    low, high = round(max(-1.0, centre - reach), 6), round(min(1.0, centre + reach), 6)
+    return Difference(
+        rows=len(rows),
+        only_this=wins,
+        only_other=losses,
+        value=(wins - losses) / len(rows),
+        low=low,
+        high=high,
+        better=this.model if low > 0 else other.model if high < 0 else None,
+    )
 
 
 def rate(numerators: NDArray[np.float64], denominators: NDArray[np.float64]) -> Rate:
@@ -100,6 +165,9 @@ class Scores(Record):
     unknown_ids: list[str]
     unscored: dict[str, str] = {}  # by row: the server's fault
     warnings: list[str]
+    failed: list[str] | None = None  # the rows with an error; None in scores that were kept without them
+    examples: dict[str, list[Example]] = {}  # by kind of error
+    against: Against | None = None
 
     def summary(self) -> JsonObject:
         """What `--json` prints."""
@@ -108,4 +176,8 @@ class Scores(Record):
         rates = dict.fromkeys(_PROMISED, 1.0) | {
             metric: rate.value for metric, rate in overall.metrics.items()
         }
-        return {"overall": {"rows": overall.rows, **rates}, "errors": overall.errors, **self.model_dump()}
+        return {
+            "overall": {"rows": overall.rows, **rates},
+            "errors": overall.errors,
+            **self.model_dump(exclude={"failed"}),
+        }

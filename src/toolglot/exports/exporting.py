@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from toolglot.canonical import JsonObject, to_json
 from toolglot.errors import ToolglotError, UsageError
-from toolglot.exports.format import ExportFormat, Inexpressible
+from toolglot.exports.format import ExportedRow, ExportFormat, Inexpressible, StepFormat
 from toolglot.exports.turns import as_one_step, one_call_at_a_time, up_to_each_turn
 from toolglot.extensions import DIALOGUE_SHAPES, EXPORT_NAMES, load_extensions
 from toolglot.rows import Row
@@ -19,7 +19,7 @@ from toolglot.snapshots.samples import is_meant
 from toolglot.snapshots.snapshot import Snapshot, load_snapshot
 from toolglot.storage.files import UNFINISHED
 
-FORMATS: dict[str, ExportFormat] = load_extensions("exports", EXPORT_NAMES, "FORMAT")
+FORMATS: dict[str, ExportFormat | StepFormat] = load_extensions("exports", EXPORT_NAMES, "FORMAT")
 
 # Lists the files of an export, so that the next one replaces them all, and never a file of the user's.
 _WRITTEN = ".toolglot-export"
@@ -66,6 +66,8 @@ def export(
         raise UsageError(f"there is no format '{format}'; use {', '.join(FORMATS)}")
     if out.resolve().is_relative_to(snapshot.path):
         raise UsageError(f"{out} is inside the snapshot, which must not change; choose another --out")
+    if sequential_calls and format == "grpo":
+        raise UsageError("--sequential-calls does not go with grpo, whose rewards follow the rows' own turns")
     filters = {"language": language, "shape": shape, "verification": verification}
     kept = {column: _values(snapshot, column, asked) for column, asked in filters.items() if asked}
     if out.suffix.lower() in (".json", ".jsonl") and not out.is_dir():
@@ -76,7 +78,10 @@ def export(
         draft = Path(folder)
         rows = _chosen(snapshot, kept, tally)
         rows = map(one_call_at_a_time, rows) if sequential_calls else rows
-        _write((_examples(row, FORMATS[format], per_turn) for row in rows), FORMATS[format], draft, tally)
+        if isinstance(chosen := FORMATS[format], StepFormat):
+            _write(_by_step(rows, chosen, snapshot, kept, tally), draft, tally)
+        else:
+            _write(_by_row(rows, chosen, per_turn, tally), draft, tally)
         if not tally.splits:
             causes = "; ".join(f"{cause} ({rows})" for cause, rows in tally.skipped.most_common())
             raise ToolglotError(f"no row can be written as {format}: {causes or 'none fits the filters'}")
@@ -114,26 +119,47 @@ def _examples(row: Row, format: ExportFormat, per_turn: bool) -> list[Row]:
     return (list(up_to_each_turn(row)) if per_turn else []) or [row]
 
 
-def _write(rows: Iterable[list[Row]], format: ExportFormat, folder: Path, tally: Export) -> None:
-    """Each row comes as its examples."""
+def _by_row(
+    rows: Iterable[Row], format: ExportFormat, per_turn: bool, tally: Export
+) -> Iterator[ExportedRow]:
+    numbers = count()
+    for row in rows:
+        entries, causes = [], []
+        for example in _examples(row, format, per_turn):
+            try:
+                entries.append(format.convert(example, next(numbers)))
+            except Inexpressible as cause:
+                causes.append(str(cause))
+        if not entries:
+            tally.skipped[causes[0]] += 1
+            continue
+        tally.splits[row.split] += 1
+        left_out = [part for entry in entries for part in entry.left_out] + ["some turns"] * bool(causes)
+        tally.left_out.update(dict.fromkeys(left_out, 1))
+        yield from entries
+
+
+def _by_step(
+    rows: Iterable[Row], format: StepFormat, snapshot: Snapshot, kept: dict[str, set[str]], tally: Export
+) -> Iterator[ExportedRow]:
+    convert = format.converter(snapshot)
+    for row in rows:
+        if lines := convert(row):
+            tally.splits[row.split] += 1
+        else:
+            tally.skipped["none of its turns has an answer that is certainly wrong"] += 1
+        yield from (ExportedRow({f"{row.split}.jsonl": line}) for line in lines)
+    for columns, line in format.from_rejects(snapshot):
+        if columns["split"] in tally.splits and all(columns[name] in values for name, values in kept.items()):
+            yield ExportedRow({f"{columns['split']}.jsonl": line})
+
+
+def _write(entries: Iterable[ExportedRow], folder: Path, tally: Export) -> None:
     with ExitStack() as stack:
         files: dict[str, BinaryIO] = {}
-        numbers = count()
-        for examples in rows:
-            entries, causes = [], []
-            for example in examples:
-                try:
-                    entries.append(format.convert(example, next(numbers)))
-                except Inexpressible as cause:
-                    causes.append(str(cause))
-            if not entries:
-                tally.skipped[causes[0]] += 1
-                continue
-            tally.splits[examples[0].split] += 1
-            tally.examples += len(entries)
-            left_out = [part for entry in entries for part in entry.left_out] + ["some turns"] * bool(causes)
-            tally.left_out.update(dict.fromkeys(left_out, 1))
-            for name, line in (pair for entry in entries for pair in entry.lines.items()):
+        for entry in entries:
+            tally.examples += 1
+            for name, line in entry.lines.items():
                 if name not in files:
                     _inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
                     files[name] = stack.enter_context((folder / name).open("wb"))

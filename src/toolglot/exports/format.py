@@ -1,12 +1,15 @@
 """What an export format is, and the views of a row that several formats share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.conversation import Message, calls_in
 from toolglot.lenient_json import mapping
+from toolglot.metrics.gold import Gold, ToolIndex, gold_rows
 from toolglot.rows import Row
+from toolglot.snapshots.snapshot import Snapshot
+from toolglot.storage.parquet import to_table
 
 _FLAT_KEYWORDS = {"type", "description", "default", "enum"}
 
@@ -30,6 +33,22 @@ class ExportFormat:
     # Takes the dataset's name and the splits that were written, and gives the text of further files.
     describe: Callable[[str, list[str]], dict[str, str]] = lambda name, splits: {}
     holds_one_step: bool = False  # so a dialogue becomes an example for each of the assistant's turns
+
+
+@dataclass(frozen=True)
+class StepFormat:
+    """A format with a line for each decision of the assistant, which depends on the rest of the snapshot."""
+
+    # Takes the snapshot, and gives the function from a row to its lines.
+    converter: Callable[[Snapshot], Callable[[Row], list[JsonObject]]]
+    describe: Callable[[str, list[str]], dict[str, str]]
+    # Lines from the snapshot's rejects, each with its split and the columns that filters go by.
+    from_rejects: Callable[[Snapshot], Iterable[tuple[dict[str, str], JsonObject]]] = lambda snapshot: ()
+
+
+def gold_of(row: Row, index: ToolIndex) -> Gold:
+    [gold] = gold_rows(to_table([row], Row), index)
+    return gold
 
 
 def parts(**present: object) -> list[str]:

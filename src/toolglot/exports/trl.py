@@ -1,5 +1,8 @@
 """The conversational format of TRL and axolotl, which is what Hugging Face's chat templates take."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import yaml
 
 from toolglot.exports.format import ExportedRow, ExportFormat, whole_dialogue
@@ -12,14 +15,11 @@ def convert(row: Row, number: int) -> ExportedRow:
     return ExportedRow({f"{row.split}.jsonl": line}, left_out)
 
 
-def describe(name: str, splits: list[str]) -> dict[str, str]:
-    """A card that declares the columns. Left to infer them, `datasets` goes by the first rows of one file."""
+def card(name: str, splits: list[str], *, texts: Sequence[str], lists: Sequence[str]) -> dict[str, str]:
+    """It declares the columns. Left to infer them, `datasets` goes by the first rows of one file."""
     files = [{"split": split, "path": f"{split}.jsonl"} for split in splits]
-    features = [
-        {"name": "id", "dtype": "string"},
-        {"name": "messages", "list": "json"},
-        {"name": "tools", "list": "json"},
-    ]
+    features = [{"name": column, "dtype": "string"} for column in texts]
+    features += [{"name": column, "list": "json"} for column in lists]
     header = {
         "configs": [{"config_name": "default", "data_files": files}],
         "dataset_info": {"features": features},
@@ -27,4 +27,4 @@ def describe(name: str, splits: list[str]) -> dict[str, str]:
     return {"README.md": f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n\n# {name}, for TRL\n"}
 
 
-FORMAT = ExportFormat(convert, describe)
+FORMAT = ExportFormat(convert, partial(card, texts=["id"], lists=["messages", "tools"]))

@@ -26,10 +26,10 @@ def read_answer(answer: Json, names: Collection[str]) -> tuple[str, list[tuple[s
         action = ",".join(action)
     if not isinstance(action, str):
         raise unreadable("the answer is not a JSON object with an Action")
-    return text(fields.get("thought")), _calls(action.strip(), names)
+    return text(fields.get("thought")), python_calls(action.strip(), names)
 
 
-def _calls(action: str, names: Collection[str]) -> list[tuple[str, JsonObject]]:
+def python_calls(action: str, names: Collection[str]) -> list[tuple[str, JsonObject]]:
     if action.startswith("[") and action.endswith("]"):
         action = action[1:-1]
     known = [re.escape(name) for name in sorted(names, key=len, reverse=True) if "(" in name]

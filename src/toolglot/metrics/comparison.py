@@ -9,6 +9,7 @@ from toolglot.arguments import comparable, differing_arguments
 from toolglot.canonical import JsonObject
 from toolglot.conversation import Call
 from toolglot.markup import call_markup
+from toolglot.metrics import bfcl
 from toolglot.metrics.gold import Gold, Predicted, Prediction
 from toolglot.tools import SEARCH
 
@@ -43,7 +44,9 @@ def possible_pairs(gold: Gold, wanted: list[Call], made: list[Predicted]) -> lis
                     set() if is_copy else differing_arguments(schema, call.arguments, predicted.arguments)
                 )
                 wrong = {name for name in differences if not _is_accepted(schema, call, name, predicted)}
-                pairs.append(Pair(call, predicted, position, wrong, len(differences) - len(wrong)))
+                if not is_copy and (gold.source, gold.verification) == ("bfcl", "imported"):
+                    wrong = bfcl.wrong_arguments(schema, call, predicted.arguments)
+                pairs.append(Pair(call, predicted, position, wrong, len(differences - wrong)))
     return pairs
 
 

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 LATEST = "latest"
 ALL = "all"
+SAMPLE = Path(__file__).parents[1] / "sample"
 _VERSION = re.compile(r"(\d{4}-\d\d-\d\d)\.(\d+)")
 
 
@@ -133,7 +134,10 @@ def check_name_is_own(dataset: Path, *, imported: bool) -> None:
 
 
 def load_snapshot(snapshot: Snapshot | str | Path, workspace: str | Path | None = None) -> Snapshot:
-    """Open a snapshot by its folder, by `NAME` (the latest) or by `NAME@VERSION`."""
+    """Open a snapshot by its folder, by `NAME` (the latest) or by `NAME@VERSION`.
+
+    `sample` is the one that comes with toolglot, unless the workspace has its own of that name.
+    """
     if isinstance(snapshot, Snapshot):
         return snapshot
     folder = Path(snapshot).expanduser().resolve()
@@ -145,6 +149,8 @@ def load_snapshot(snapshot: Snapshot | str | Path, workspace: str | Path | None 
     version = (version if version != LATEST else "") or latest_version(dataset) or ""
     if version in (known := versions(dataset)):
         return open_snapshot(dataset / version)
+    if name == SAMPLE.name and not known and version in ("", open_snapshot(SAMPLE).manifest.version):
+        return open_snapshot(SAMPLE)
     others = [f"{name}@{version}" for version in known] or sorted(path.name for path in root.glob("*"))
     hint = f"there are {', '.join(others[-10:])}" if others else "it has none yet"
     raise UsageError(f"{snapshot} is no snapshot's folder, and none in the workspace {root.parent}; {hint}")

@@ -1,0 +1,1 @@
+"""Rewards for reinforcement learning, from a snapshot alone."""
