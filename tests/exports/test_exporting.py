@@ -134,3 +134,18 @@ def test_the_command_accounts_for_every_row(awkward, toolglot):
     assert (
         "Skipped 1 rows that xlam cannot express: it searches for its tools." in toolglot(*arguments).stdout
     )
+
+
+def test_the_summary_warns_of_what_trainers_get_wrong(workspace, tmp_path, toolglot):
+    odd = tool("get-days", {"days": {"type": "integer", "enum": [1, 7], "default": 1}}, ["days"])
+    rows = [
+        row("plain"),
+        row("parallel", calls=[call(), call(arguments={"city": "Rome"})]),
+        row("odd", calls=[call("get-days", {"days": 7})], tools=[odd]),
+    ]
+    snapshot = handmade.snapshot(workspace / "snapshots" / "set", rows)
+    said = " ".join(toolglot("export", "set", "--format", "trl", "--out", "a").stdout.split())
+    assert "In 1 rows, calls are parallel" in said and "In 1 rows, get-days's days is an enum" in said
+    (left,) = export(snapshot, "trl", tmp_path / "b", sequential_calls=True).summary()["warnings"]
+    assert "get-days" in left
+    assert list(export(snapshot, "sharegpt", tmp_path / "c").warnings.values()) == [1, 1]

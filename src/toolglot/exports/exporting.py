@@ -40,6 +40,7 @@ class Export:
     filtered: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by why the format cannot hold them
     left_out: Counter[str] = field(default_factory=Counter)  # rows written, by the part that they lack
+    warnings: Counter[str] = field(default_factory=Counter)  # rows written, by what may go wrong in training
     files: Counter[str] = field(default_factory=Counter)  # lines
     longest_bytes: int = 0
 
@@ -133,6 +134,7 @@ def _write(rows: Iterable[list[Row]], format: ExportFormat, folder: Path, tally:
             tally.examples += len(entries)
             left_out = [part for entry in entries for part in entry.left_out] + ["some turns"] * bool(causes)
             tally.left_out.update(dict.fromkeys(left_out, 1))
+            tally.warnings.update({warning: 1 for entry in entries for warning in entry.warnings})
             for name, line in (pair for entry in entries for pair in entry.lines.items()):
                 if name not in files:
                     _inside(folder, name).parent.mkdir(parents=True, exist_ok=True)

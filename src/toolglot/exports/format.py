@@ -21,6 +21,7 @@ class ExportedRow:
 
     lines: dict[str, JsonObject]  # by the file that each belongs in
     left_out: list[str] = field(default_factory=list)  # the parts of the row that the format has no place for
+    warnings: list[str] = field(default_factory=list)  # what some of its consumers get wrong, and the remedy
 
 
 @dataclass(frozen=True)

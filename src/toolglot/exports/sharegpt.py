@@ -6,7 +6,16 @@ from itertools import cycle, groupby
 
 from toolglot.canonical import to_json
 from toolglot.conversation import Message, calls_in
-from toolglot.exports.format import ExportedRow, ExportFormat, Inexpressible, functions, parts, whole_dialogue
+from toolglot.exports.format import (
+    ExportedRow,
+    ExportFormat,
+    Inexpressible,
+    flat_parameters,
+    functions,
+    parts,
+    whole_dialogue,
+)
+from toolglot.lenient_json import listed
 from toolglot.rows import Row
 
 _SIDES = ({"human", "observation"}, {"gpt", "function_call"})
@@ -26,7 +35,17 @@ def convert(row: Row, number: int) -> ExportedRow:
         "tools": to_json(functions(row)),
     }
     beside = any(calls_in(message) and message["content"] for message in messages)
-    return ExportedRow({f"{row.split}.jsonl": line}, left_out + parts(text_beside_a_call=beside))
+    left_out += parts(text_beside_a_call=beside)
+    return ExportedRow({f"{row.split}.jsonl": line}, left_out, list(_warnings(row)))
+
+
+def _warnings(row: Row) -> Iterator[str]:
+    remedy = "LLaMA-Factory's default tool format cannot {}; use another, such as qwen"
+    schemas = (schema for function in functions(row) for schema in flat_parameters(function).values())
+    if any(not isinstance(choice, str) for schema in schemas for choice in listed(schema.get("enum"))):
+        yield "an enum holds a number or null, which " + remedy.format("print")
+    if any("-" in call.name for call in row.calls):
+        yield "a called tool's name holds '-', which " + remedy.format("read back")
 
 
 def _turns(messages: list[Message]) -> Iterator[tuple[str, str]]:
