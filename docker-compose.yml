@@ -20,6 +20,8 @@ x-builder: &builder
   <<: *toolglot
   # The keys that the recipe names.
   env_file: [{ path: .env, required: false }]
+  # A recipe's name for this machine, since 127.0.0.1 is the container itself.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   environment:
     <<: *quiet
     PREFECT_API_URL: http://prefect:4200/api

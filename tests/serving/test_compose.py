@@ -46,6 +46,8 @@ def test_every_service_is_unprivileged_on_loopback_and_built_from_this_folder(se
         assert service["user"] in ("1000", "postgres"), name
         assert {port["host_ip"] for port in service.get("ports", ())} <= {"127.0.0.1"}, name
         assert "image" in service or Path(service["build"]["context"], "Dockerfile").is_file(), name
+    for name in ("scheduler", "dask-worker"):
+        assert "host.docker.internal" in str(services[name]["extra_hosts"]), name
     recipes = next(volume for volume in services["scheduler"]["volumes"] if volume["target"] == "/recipes")
     assert Path(recipes["source"], Path(services["scheduler"]["command"][-1]).name).is_file()
 
