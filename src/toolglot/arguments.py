@@ -12,6 +12,10 @@ from referencing import Registry
 from toolglot.canonical import Json, JsonObject, to_json
 from toolglot.tools import Tool
 
+# Ends the description of a field whose null is a value. It stands there since a model must know that, and
+# since a row keeps only the tool's definition.
+NULL_CLEARS = "Null clears it."
+
 
 @lru_cache(maxsize=4096)
 def _validator(schema: str) -> Draft202012Validator:
@@ -60,8 +64,16 @@ def _without_unset(schema: Json, value: Json) -> Json:
     required, properties = schema.get("required", ()), schema.get("properties", {})
     cleaned = {name: _without_unset(properties.get(name), item) for name, item in value.items()}
     return {
-        name: item for name, item in cleaned.items() if name in required or item not in (None, "", [], {})
+        name: item
+        for name, item in cleaned.items()
+        if name in required
+        or item not in (None, "", [], {})
+        or (item is None and _is_cleared_by_null(properties.get(name)))
     }
+
+
+def _is_cleared_by_null(schema: Json) -> bool:
+    return isinstance(schema, dict) and str(schema.get("description")).endswith(NULL_CLEARS)
 
 
 def comparable(schema: JsonObject, arguments: JsonObject) -> JsonObject:
@@ -77,6 +89,8 @@ def _normal(schema: Json, value: Json) -> Json:
             return " ".join(unicodedata.normalize("NFKC", value).split())
         case bool():
             return ["boolean", value]  # Python takes True for 1
+        case None if _is_cleared_by_null(schema):
+            return ["null"]  # which differs from an argument that is left out
         case float() if value.is_integer():
             return int(value)
         case list():

@@ -1,5 +1,6 @@
 """What an executor needs to know of a tool: the request behind it."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -8,6 +9,11 @@ from toolglot.canonical import JsonObject
 from toolglot.records import Record
 
 Effect = Literal["read", "write"]
+
+
+def slot_name(slot: str) -> str:
+    """The name in `{+name}`, `{name+}`, `{name*}` or `{name=sites/*}`, whose values may span segments."""
+    return re.sub(r"^\+|[+*]$|=.*", "", slot)
 
 
 class Binding(Record):
@@ -28,17 +34,21 @@ class Binding(Record):
         "json",
     ] = "form"
     explode: bool = True
+    # Its slashes, and in a query some other signs, are not escaped. Left out otherwise, for stored hashes.
+    allows_reserved: bool = Field(default=False, exclude_if=lambda allows: not allows)
 
 
 class KeyPlace(Record):
     """Where an API wants its key."""
 
-    location: Literal["query", "header", "cookie"]
+    location: Literal["query", "header", "cookie", "path"]
     name: str
 
 
 class Operation(Record):
     """The HTTP request behind a tool. `path` may hold `{name}` slots and a fixed query string.
+
+    A slot that has no binding, there or in `base_url`, is for a key.
 
     Where `method` is MCP or PYTHON, `path` is the tool's name at its server, such as `Shop.cancel` for a method.
     """
@@ -82,4 +92,4 @@ class Operation(Record):
 
     @property
     def effect(self) -> Effect:
-        return "read" if self.method.upper() == "GET" or self.only_reads else "write"
+        return "read" if self.method.upper() in ("GET", "QUERY") or self.only_reads else "write"

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import itertools
+import json
 
 import pytest
 from apis.loopback import call, clients, serving, source_at, tool_at
@@ -122,3 +123,83 @@ def test_closed_routes_do_not_condemn_a_key_that_works():
         verdicts = probe(server, BEARER, ["/admin", "/other-realm", "/orders"], secured=True)
         assert verdicts == ["blocked", "needs_key", "alive"]
         assert probe(server, BEARER, ["/other-realm", "/open1", "/open2"])[0] == "needs_key"
+
+
+def test_two_keys_are_sent_at_once(monkeypatch):
+    monkeypatch.setenv("SECOND", "second-planted")
+    auth = [
+        {"type": "api_key", "token_env": "KEY", "query": "key"},
+        {"type": "api_key", "token_env": "SECOND", "query": "token"},
+    ]
+    with serving(lambda request: {"echo": request.target}) as server:
+        outcome = call(source_at(server.url, auth=auth), tool_at(server.url, "/a"))
+    assert server.seen[0].query == {"key": KEY, "token": "second-planted"}
+    assert outcome.result == {"echo": "/a?key=[hidden]&token=[hidden]"}
+    with pytest.raises(ValueError, match="of its own"):
+        source_at(server.url, auth=[auth[0], {"type": "api_key", "token_env": "SECOND"}])
+
+
+@pytest.mark.parametrize("password", [{}, {"password_env": "EMPTY"}])
+def test_a_key_may_be_the_user_name_beside_an_empty_password(monkeypatch, password):
+    monkeypatch.setenv("EMPTY", "")
+    auth = {"type": "basic", "username_env": "KEY", **password}
+    with serving(lambda _: {"user": KEY}) as server:
+        outcome = call(source_at(server.url, auth=auth), tool_at(server.url, "/a"))
+    assert server.seen[0].headers["Authorization"] == "Basic " + base64.b64encode(f"{KEY}:".encode()).decode()
+    assert outcome.result == {"user": "[hidden]"}
+
+
+@pytest.mark.parametrize(("base", "path"), [("", "/bot{token}/{city}"), ("/bot{token}", "/{city}")])
+def test_a_key_fills_its_slot_in_the_path_and_no_argument_can_move_it(base, path):
+    auth = {"type": "api_key", "token_env": "KEY", "path": "token"}
+    with serving(lambda request: {"echo": request.target}) as server:
+        tool = tool_at(server.url + base, path, city={})
+        outcome = call(source_at(server.url + base, auth=auth), tool, {"city": "!token!"})
+    assert server.seen[0].target == "/botplanted%2Fkey%2B123/%21token%21"
+    assert outcome.result == {"echo": "/bot[hidden]/%21token%21"}
+
+
+def test_oauth_names_its_audience_and_quotes_a_refusal():
+    def answer(request):
+        if request.path != "/token":
+            return [1]
+        if b"audience=shop" in request.body:
+            return {"access_token": "granted-token"}
+        return 403, {"error": "access_denied", "error_description": f"No audience was given with {KEY}"}
+
+    with serving(answer) as server:
+        auth = {
+            "type": "oauth",
+            "client_id_env": "WHO",
+            "client_secret_env": "KEY",
+            "token_url": f"{server.url}/token",
+        }
+        with pytest.raises(ToolglotError, match=r"HTTP 403 \(No audience was given with \[hidden\]\)"):
+            call(source_at(server.url, auth=auth), tool_at(server.url, "/a"))
+        assert call(
+            source_at(server.url, auth=auth | {"audience": "shop"}), tool_at(server.url, "/a")
+        ).is_alive
+
+
+def test_keys_that_are_unset_change_no_stored_settings():
+    assert not {"path", "audience"} & source_at(None, auth=BEARER).model_dump()["auth"].keys()
+
+
+@pytest.mark.parametrize(
+    ("options", "path", "sent"),
+    [
+        (["--token-env", "KEY"], "/a", f"Bearer {KEY}"),
+        (["--key-env", "KEY"], "/{api_key}/a", "/planted%2Fkey%2B123/a"),
+        (
+            ["--key-env", "query:who=WHO", "--key-env", "path:id=KEY"],
+            "/{id}/a",
+            "/planted%2Fkey%2B123/a?who=ana",
+        ),
+    ],
+)
+def test_the_tools_command_probes_with_a_credential(toolglot, tmp_path, options, path, sent):
+    (tmp_path / "api.json").write_text(json.dumps({"openapi": "3.0.3", "paths": {path: {"get": {}}}}))
+    with serving(lambda r: [1] if sent in f"{r.target} {r.headers}" else (401, b"")) as server:
+        done = toolglot("tools", "api.json", "--probe", "--base-url", server.url, "--json", *options)
+    assert (done.json["verdict"], done.json["parameters"]["properties"]) == ("alive", {})
+    assert "planted" not in done.stdout + done.stderr

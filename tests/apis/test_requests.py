@@ -93,3 +93,7 @@ def test_any_text_arrives_as_one_value(text):
     assert in_path.host == "api.test"
     assert [unquote(part) for part in in_path.raw_path.decode().split("/")] == ["", "v1", text, "q"]
     assert parse_qsl(in_query.query.decode()) == [("v", text)]
+
+
+def test_an_exploded_list_repeats_its_name_whatever_its_delimiter():
+    assert request(LIST, "query", style="pipeDelimited", explode=True).url.query == b"v=a&v=b"

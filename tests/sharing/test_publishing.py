@@ -220,3 +220,14 @@ def test_a_public_copy_gives_only_the_last_name_of_a_path(tmp_path, folder):
     assert (
         copy.manifest.notes[0] == "Blended rows of dev/a.json were written by tuned, and / or by org/model."
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "published"), [("org/encoder", "org/encoder"), ("/home/someone/encoder", None)]
+)
+def test_a_public_copy_names_the_model_that_its_tool_search_needs(workspace, tmp_path, model, published):
+    recipe = Recipe(embedding_model=model).model_dump(mode="json")
+    snapshot = handmade.snapshot(workspace / "snapshots" / "set", [row("a")], recipe=recipe)
+    publish(snapshot, str(tmp_path / "out"), public=True)
+    copy = load_snapshot(tmp_path / "out" / "set" / snapshot.manifest.version)
+    assert copy.manifest.recipe.get("embedding_model") == published

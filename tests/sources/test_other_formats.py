@@ -52,6 +52,35 @@ def test_a_postman_body_may_hold_comments_and_variables(only_tool):
     assert "s3cret" not in tool.model_dump_json()
 
 
+def test_no_live_key_of_a_postman_collection_enters_a_tool(collect, save):
+    secrets = {"apiKey": "LIVE-1", "stripe_key": "LIVE-0123456789", "owm": "LIVE-2", "dbPassword": "LIVE-3"}
+    variables = [
+        {"key": key, "value": value, "type": "string"} for key, value in (secrets | {"key": "colour"}).items()
+    ]
+    url = (
+        "https://example.org/a?appid={{apiKey}}&a={{stripe_key}}&b={{owm}}&token=LIVE-0123456789&key={{key}}"
+    )
+    raw = '{"login": {"user": "ana", "password": "LIVE-4"}, "db": "{{dbPassword}}"}'
+    items = [
+        {"name": "read", "request": url},
+        {
+            "name": "write",
+            "request": {"method": "POST", "url": "https://example.org/b", "body": {"raw": raw}},
+        },
+    ]
+    items[1]["request"]["auth"] = {"type": "bearer", "bearer": [{"key": "token", "value": "{{owm}}"}]}
+    tools, _ = collect(save(collection(*items, variable=variables)))
+    assert "LIVE" not in repr(tools)
+    assert tools["read"].operation.key_place == KeyPlace(location="query", name="appid")
+    assert tools["read"].examples[0].arguments == {"key": "colour"}
+    assert tools["write"].examples[0].arguments == {"login": {"user": "ana"}}
+
+
+def test_a_disabled_postman_body_gives_no_arguments(only_tool):
+    request = {"method": "POST", "url": "{{base}}/a", "body": {"raw": '{"a": 1}', "disabled": True}}
+    assert only_tool(collection({"name": "a", "request": request})).parameters["properties"] == {}
+
+
 PARAMETERS = {
     "required_parameters": [
         {"name": "id", "type": "NUMBER", "description": "The river.", "default": "7"},

@@ -65,9 +65,12 @@ def export(
         say(f"Skipped {rows} rows that {format_name} cannot express: {cause}.", "yellow")
     for part, rows in outcome.left_out.most_common():
         say(f"Left {part} out of {rows} rows: {format_name} has no place for that.")
+    for warning, rows in outcome.warnings.most_common():
+        say(f"In {rows} rows, {warning}.", "yellow")
     tokens = outcome.longest_bytes // _BYTES_PER_TOKEN
     say(
-        f"The longest row has roughly {tokens} tokens. A trainer with a lower max_length cuts its answer off."
+        f"The longest row has roughly {tokens} tokens. "
+        "A trainer with a lower max_length or cutoff_len cuts its answer off."
     )
 
 
@@ -109,7 +112,12 @@ def _show(headers: list[str], lines: Sequence[Sequence[object]]) -> None:
 
 def publish(
     snapshot: SnapshotName,
-    url: Annotated[str, typer.Argument(help="A folder, or an fsspec address such as s3://bucket/datasets.")],
+    url: Annotated[
+        str,
+        typer.Argument(
+            help="A folder, hf://datasets/OWNER/NAME, or an fsspec address such as s3://bucket/datasets."
+        ),
+    ],
     public: Annotated[
         bool, typer.Option("--public", help="Leave out rejects and internal addresses.")
     ] = False,

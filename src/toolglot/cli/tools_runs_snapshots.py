@@ -31,15 +31,26 @@ def tools(
     sources: Annotated[list[str], typer.Argument(help='Files, folders, globs, URLs, recipes, or "sandbox".')],
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Send calls here.")] = None,
     probe: Annotated[bool, typer.Option("--probe", help="Call each tool, and give its verdict.")] = False,
+    token_env: Annotated[
+        str | None, typer.Option(metavar="VARIABLE", help="The variable that holds a bearer token.")
+    ] = None,
+    key_env: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[PLACE:NAME=]VARIABLE",
+            help="The variable that holds an API key. Where the spec does not say how it is sent, "
+            "put header:NAME=, query:NAME= or path:NAME= before it. May be repeated.",
+        ),
+    ] = None,
     workspace: Annotated[str | None, typer.Option(hidden=True)] = None,  # so that scripts can pass it to all
     as_json: AsJson = False,
 ) -> None:
     """List the tools that sources describe."""
     from toolglot.records import Reason
-    from toolglot.runs.list_tools import list_tools, recipe_for
+    from toolglot.runs.list_tools import auth_for, list_tools, recipe_for
     from toolglot.runs.warnings import idle_masks, idle_settings
 
-    recipe = recipe_for(sources, base_url)
+    recipe = recipe_for(sources, base_url, auth_for(token_env, key_env or []))
     found, rejects, probes = list_tools(recipe, probe=probe, workspace=workspace)
     listed = [
         {

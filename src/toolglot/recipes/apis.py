@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from toolglot.canonical import JsonObject
 from toolglot.languages.tags import LanguageTag
-from toolglot.operations import Operation
+from toolglot.operations import KeyPlace, Operation
 from toolglot.recipes.settings import Settings, VariableName, WebAddress
 
 SANDBOX, INVENTED, RESTART = "sandbox", "invented", "restart"
@@ -20,7 +20,7 @@ _LIBRARY = {
 _NEEDED_BY_AUTH = {
     "bearer": ["token_env"],
     "api_key": ["token_env"],
-    "basic": ["username_env", "password_env"],
+    "basic": ["username_env"],
     "oauth": ["client_id_env", "client_secret_env", "token_url"],
 }
 
@@ -34,10 +34,13 @@ class Auth(Settings):
     """The header for an API key, where the spec does not say."""
     query: str | None = None
     """The query parameter for an API key, where the spec does not say."""
+    # Newer keys are left out while unset, since stored hashes cover this table.
+    path: str | None = Field(None, exclude_if=lambda path: path is None)
+    """The slot for an API key in a path or in `base_url`: `token` for `/bot{token}/getMe`."""
     username_env: VariableName | None = None
     """The variable that holds the user name for `basic`."""
     password_env: VariableName | None = None
-    """The variable that holds the password for `basic`."""
+    """The variable that holds the password for `basic`. Without it, the password is empty."""
     client_id_env: VariableName | None = None
     """The variable that holds the OAuth client id."""
     client_secret_env: VariableName | None = None
@@ -46,16 +49,32 @@ class Auth(Settings):
     """Where OAuth tokens are issued."""
     scopes: list[str] = []
     """The OAuth scopes to ask for."""
+    audience: str | None = Field(None, exclude_if=lambda audience: audience is None)
+    """The API that an OAuth token is for, where the server asks for that, as Auth0 does."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if missing := [key for key in _NEEDED_BY_AUTH[self.type] if not getattr(self, key)]:
             raise ValueError(f"type '{self.type}' needs {' and '.join(missing)}")
+        if self.path and (self.header or self.query or self.type != "api_key"):
+            raise ValueError("path needs type 'api_key', and neither header nor query")
         return self
 
     @property
     def variables(self) -> list[str]:
+        """Those that must hold a value."""
         return [getattr(self, key) for key in _NEEDED_BY_AUTH[self.type] if key.endswith("_env")]
+
+    @property
+    def place(self) -> KeyPlace | None:
+        """None for an API key that goes where the spec says."""
+        if self.header:
+            return KeyPlace(location="header", name=self.header)
+        if self.query:
+            return KeyPlace(location="query", name=self.query)
+        if self.path:
+            return KeyPlace(location="path", name=self.path)
+        return None if self.type == "api_key" else KeyPlace(location="header", name="Authorization")
 
 
 class Mask(Settings):
@@ -113,8 +132,8 @@ class Source(Settings):
     """For a Python file: the environment variables that it gets. Their values are secrets."""
     uncallable: Literal["simulated", "schema"] | None = None
     """Make labelled rows from keyed or state-changing operations too: with model-written responses, or none."""
-    auth: Auth | None = None
-    """The credential to send."""
+    auth: Auth | list[Auth] | None = None
+    """The credential to send, or a list of those that are sent together."""
     headers: dict[str, str] = {}
     """Fixed headers for every call. Secrets belong in `auth`."""
     mask: Mask = Mask()
@@ -132,6 +151,22 @@ class Source(Settings):
     @classmethod
     def _built_in_in_any_case(cls, location: str) -> str:
         return word if (word := location.strip().lower()) in (SANDBOX, INVENTED) else location
+
+    @field_validator("auth", mode="wrap")
+    @classmethod
+    def _each_in_its_own_place(cls, given: object, _: object) -> Auth | list[Auth] | None:
+        # Left to pydantic, a fault would be told twice: for a table, and for a list.
+        if not isinstance(given, list):
+            return None if given is None else Auth.model_validate(given)
+        several = [Auth.model_validate(one) for one in given]
+        keys = [auth.place for auth in several if auth.type == "api_key"]
+        if len({auth.place for auth in several}) < len(several) or (len(keys) > 1 and None in keys):
+            raise ValueError("each credential needs a header, query or path of its own")
+        return several
+
+    @property
+    def credentials(self) -> list[Auth]:
+        return [self.auth] if isinstance(self.auth, Auth) else self.auth or []
 
     @model_validator(mode="after")
     def _state_has_a_start(self) -> Self:

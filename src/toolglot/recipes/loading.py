@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections import Counter
+from itertools import count
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -81,8 +81,9 @@ def _describe(fault: ErrorDetails) -> str:
 
 def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """The recipe with its paths made absolute and every source named."""
-    if recipe.prompts and not (folder / recipe.prompts).is_dir():
-        raise UsageError(f"prompts: there is no folder {folder / recipe.prompts}")
+    prompts = folder / Path(recipe.prompts).expanduser() if recipe.prompts else None
+    if prompts and not prompts.is_dir():
+        raise UsageError(f"prompts: there is no folder {prompts}")
 
     def if_folder(name: str) -> str:
         """For a setting that takes either a name or a folder. A plain word is always a name."""
@@ -103,7 +104,7 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
         target = target.updated(url=str(folder / Path(target.url).expanduser()))
     return recipe.updated(
         sources=anchored_sources(recipe.sources, folder),
-        prompts=recipe.prompts and str(folder / recipe.prompts),
+        prompts=recipe.prompts and str(prompts),
         blend=[mix.updated(snapshot=if_folder(mix.snapshot)) for mix in recipe.blend],
         score=recipe.score.updated(keep_away_from=[if_folder(name) for name in recipe.score.keep_away_from]),
         embedding_model=if_folder(recipe.embedding_model),
@@ -123,15 +124,18 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
 
 
 def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:
-    seen: Counter[str] = Counter()
-    result = []
-    for source in sources:
-        location = source.location.strip()
-        name = source.name or urlsplit(location).hostname or Path(location).name or "source"
-        seen[name] += 1
+    places = [source.location.strip() for source in sources]
+    names = [
+        source.name or urlsplit(location).hostname or Path(location).name or "source"
+        for source, location in zip(sources, places, strict=True)
+    ]
+    result: list[Source] = []
+    for source, location, name in zip(sources, places, names, strict=True):
         if is_path(location):
             location = str(folder / Path(location).expanduser())
-        unique = name if seen[name] == 1 else f"{name}-{seen[name]}"
+        given, unique, numbers = {earlier.name for earlier in result}, name, count(2)
+        while unique in given or (unique != name and unique in names):
+            unique = f"{name}-{next(numbers)}"
         result.append(source.updated(location=location, name=unique))
     return result
 

@@ -105,7 +105,7 @@ class Blend(Settings):
 
 class Publish(Settings):
     url: str = Field(min_length=1)
-    """Where to copy each snapshot: a folder or any fsspec address, such as `s3://bucket/datasets`."""
+    """Where to copy each snapshot: a folder, `hf://datasets/OWNER/NAME`, or any fsspec address, such as `s3://bucket/datasets`."""
     public: bool = False
     """Leave out rejects and internal addresses."""
     responses: bool = True

@@ -49,7 +49,7 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
-def read_secret(variable: str, user: str) -> str:
-    if value := os.environ.get(variable, "").strip():
+def read_secret(variable: str, user: str, *, may_be_empty: bool = False) -> str:
+    if (value := os.environ.get(variable, "").strip()) or (may_be_empty and variable in os.environ):
         return value
     raise UsageError(f"{user} needs the environment variable {variable}, which is not set")

@@ -1,5 +1,7 @@
 """Looking at sources without building: their tools and, if asked, their verdicts. No model takes part."""
 
+import re
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -8,6 +10,7 @@ from tempfile import TemporaryDirectory
 from pydantic import ValidationError
 
 from toolglot.apis.clients import Apis
+from toolglot.canonical import JsonObject
 from toolglot.concurrency import BackgroundLoop
 from toolglot.errors import UsageError
 from toolglot.probing.history import History
@@ -25,7 +28,18 @@ from toolglot.storage.workspace import Workspace
 from toolglot.tools import Probe, Tool
 
 
-def recipe_for(locations: list[str], base_url: str | None) -> Recipe:
+def auth_for(token_variable: str | None, keys: list[str]) -> list[JsonObject]:
+    """A source's `auth`, from the command line. A key is `VARIABLE` or, for example, `query:appid=VARIABLE`."""
+    auth: list[JsonObject] = [{"type": "bearer", "token_env": token_variable}] if token_variable else []
+    for key in keys:
+        if placed := re.fullmatch(r"(header|query|path):(.+)=(.*)", key):
+            auth.append({"type": "api_key", placed[1]: placed[2], "token_env": placed[3]})
+        else:
+            auth.append({"type": "api_key", "token_env": key})
+    return auth
+
+
+def recipe_for(locations: list[str], base_url: str | None, auth: Sequence[JsonObject] = ()) -> Recipe:
     """A recipe of these sources. One that is itself a recipe brings its own, with its other settings."""
     recipe, sources = Recipe(), []
     for location in locations:
@@ -34,10 +48,9 @@ def recipe_for(locations: list[str], base_url: str | None) -> Recipe:
             sources += [source.model_dump() for source in recipe.sources]
         else:
             sources.append({"location": location})
+    given = {key: value for key, value in {"base_url": base_url, "auth": list(auth)}.items() if value}
     try:
-        checked = [
-            Source.model_validate(source | ({"base_url": base_url} if base_url else {})) for source in sources
-        ]
+        checked = [Source.model_validate(source | given) for source in sources]
     except ValidationError as error:
         raise UsageError(describe_faults(error)) from None
     return recipe.updated(sources=anchored_sources(checked, Path.cwd()))

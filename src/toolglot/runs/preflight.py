@@ -1,12 +1,13 @@
 """Checks that take a moment, made before Prefect starts and before anything is paid for."""
 
+from toolglot.apis.http.credentials import read_credential
 from toolglot.models.openai_client import check_reachable, key_of
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
 from toolglot.runs.job import Job, format_1_settings, stage_settings
 from toolglot.runs.run import Run
-from toolglot.snapshots.publishing import open_target
+from toolglot.snapshots.publishing import check_target
 from toolglot.sources.locations import check_location
 from toolglot.stages import ROW_STAGES, Stage
 
@@ -24,14 +25,14 @@ def roles_of(recipe: Recipe, stage: Stage) -> dict[str, Role]:
 def check_ready(recipe: Recipe, stages: tuple[Stage, ...], *, connect: bool = True) -> None:
     for source in recipe.sources:
         check_location(source)
-        for variable in source.auth.variables if source.auth else ():
-            read_secret(variable, f"source '{source.name}'")
+        for auth in source.credentials:
+            read_credential(auth, f"source '{source.name}'")
     if recipe.webhook and recipe.webhook.url_env:
         read_secret(recipe.webhook.url_env, "the webhook")
     if recipe.database_url_env:
         read_secret(recipe.database_url_env, "database_url_env")
     if recipe.publish and "snapshot" in stages:
-        open_target(recipe.publish.url)
+        check_target(recipe.publish.url)
     roles = {name: role for stage in stages for name, role in roles_of(recipe, stage).items()}
     for name, role in roles.items():
         key_of(name, role)

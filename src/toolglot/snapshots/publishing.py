@@ -9,6 +9,7 @@ from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 
 from toolglot.errors import ToolglotError, UsageError
+from toolglot.snapshots import hub
 from toolglot.snapshots.manifest import MANIFEST, Manifest
 from toolglot.snapshots.redacting import origin_of_copy, public_copy
 from toolglot.snapshots.snapshot import LATEST, Snapshot
@@ -16,16 +17,23 @@ from toolglot.snapshots.verifying import faults_in
 
 
 def publish(snapshot: Snapshot, url: str, *, public: bool = False, responses: bool = True) -> str:
-    """Write `url`/NAME/VERSION and then `url`/NAME/latest, and return the former.
+    """Write `url`/NAME/VERSION and then `url`/NAME/latest, and return the former. The Hub has its own layout.
 
     Only a public copy can be without responses, since rejects quote them too.
     """
     if not (public or responses):
         raise UsageError("only a public copy can be without responses; add --public")
-    store, root = open_target(url)
+    check_target(url)
     if faults := faults_in(snapshot):
         raise ToolglotError(f"{snapshot} is damaged, so it was not published: {'; '.join(faults)}")
     manifest = snapshot.manifest
+    if _is_repository(url):
+        repository = hub.repository_at(url)
+        with TemporaryDirectory() as scratch, _failures_explained(url):
+            copy = public_copy(snapshot, Path(scratch), responses=responses) if public else snapshot
+            hub.commit(copy, repository, Path(scratch, "downloads"))
+        return f"hf://datasets/{repository}@{manifest.version}"
+    store, root = _open_target(url)
     dataset = f"{root.rstrip('/')}/{manifest.name}"
     folder = f"{dataset}/{manifest.version}"
     address: str = store.unstrip_protocol(folder)
@@ -43,7 +51,19 @@ def publish(snapshot: Snapshot, url: str, *, public: bool = False, responses: bo
     return address
 
 
-def open_target(url: str) -> tuple[AbstractFileSystem, str]:
+def check_target(url: str) -> None:
+    """Raises UsageError for an address that cannot be published to."""
+    if _is_repository(url):
+        hub.repository_at(url)
+    else:
+        _open_target(url)
+
+
+def _is_repository(url: str) -> bool:
+    return url.strip().startswith("hf://") and not url.strip().startswith("hf://buckets/")
+
+
+def _open_target(url: str) -> tuple[AbstractFileSystem, str]:
     """The file system and the path in it. Raises UsageError where there is no driver for it."""
     if not url.strip():
         raise UsageError("the address to publish to is empty")

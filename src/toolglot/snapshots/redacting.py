@@ -126,6 +126,10 @@ def _public_provenance(manifest: Manifest) -> JsonObject:
     recipe = manifest.recipe and {
         key: value for key, value in manifest.recipe.items() if key in _PUBLIC_RECIPE
     }
+    # `eval` searches with it. One in a folder is of no use to a stranger.
+    embeddings = (manifest.recipe or {}).get("embedding_model", "")
+    if recipe and embeddings and not _PATH_START.match(embeddings):
+        recipe["embedding_model"] = embeddings
     text = to_json(provenance | {"recipe": recipe, "unserved_questions": []})
     # Models and snapshots in folders are known by their paths, also in the notes.
     names = [*manifest.models.values(), *(recipe or {}).get("score", {}).get("keep_away_from", ())]

@@ -1,17 +1,17 @@
 """OpenAI tool lists and the output of MCP's `tools/list`. They define functions, but no way to call them."""
 
-from contextlib import suppress
 from pathlib import PurePosixPath
 
-from toolglot.canonical import Json, JsonObject, at_pointer
-from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping, mappings, prose, text
+from toolglot.canonical import Json, JsonObject
+from toolglot.lenient_json import LONGEST_DESCRIPTION, decoded, entries, mapping, prose, text
+from toolglot.records import Reason, Reject
+from toolglot.sources.alternatives import without_alternatives
 from toolglot.sources.documents import Document, Found, SourceContext, broken
 from toolglot.sources.names import tool_name
 from toolglot.sources.references import References
 from toolglot.sources.signatures import Input, bare_signature
 from toolglot.tools import Tool
 
-_CHOICES = ("oneOf", "anyOf")
 _SCHEMA_KEYS = ("parameters", "inputSchema", "input_schema")
 
 
@@ -25,10 +25,16 @@ def recognise(document: Document) -> bool:
 
 async def read(document: Document, context: SourceContext) -> Found:
     app = PurePosixPath(document.origin).stem
-    return [
+    found: Found = [
         document.tool_at(text(function.get("name")) or str(index), function_tool, function, app)
         for index, function in enumerate(functions_in(document.value))
     ]
+    if mapping(mapping(document.value).get("result", document.value)).get("nextCursor"):
+        detail = (
+            "it has a nextCursor, so later tools are missing; save the other pages too, or name the server"
+        )
+        found.append(Reject(id=document.origin, reason=Reason.UNREADABLE_SOURCE, detail=detail))
+    return found
 
 
 def function_tool(function: JsonObject, app: str) -> Tool:
@@ -42,22 +48,8 @@ def function_signature(function: JsonObject, app: str) -> tuple[Tool, dict[str, 
     schema = schema_in(function)
     if not isinstance(schema, dict):
         raise broken("its parameters are not a JSON Schema object")
-    # Providers accept only a plain object at the top, so the fields of its alternatives become options.
-    references, fields = (
-        References(schema),
-        {key: value for key, value in schema.items() if key not in _CHOICES},
-    )
-    for choice in (choice for key in _CHOICES for choice in mappings(schema.get(key))):
-        with suppress(LookupError):
-            choice = at_pointer(schema, choice["$ref"].removeprefix("#")) if "$ref" in choice else choice
-            for key, part in mapping(mapping(choice).get("properties")).items():
-                known = mapping(fields.get("properties"))
-                is_other = (
-                    key in known and known[key] != part and key not in mapping(schema.get("properties"))
-                )
-                fields["properties"] = known | {
-                    key: {"anyOf": [known[key], part]} if is_other else known.get(key, part)
-                }
+    references = References(schema)
+    fields = without_alternatives(schema, references)
     whole = Input("body", "body", fields | {"type": "object", "additionalProperties": False})
     signature, names = bare_signature([whole], references)
     description = prose(function.get("description") or function.get("title"), LONGEST_DESCRIPTION) or name

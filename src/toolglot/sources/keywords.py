@@ -1,5 +1,6 @@
 """The keywords of one schema that hold no other schema, mended into valid JSON Schema 2020-12."""
 
+import math
 import re
 import warnings
 from functools import lru_cache
@@ -22,6 +23,9 @@ _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "m
 _LIMITS = {*_COUNTS, "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 _VALUES = {"const", "enum", "default", "example", "examples", "x-example", "x-examples"}
 _REPEATED_GROUP = re.compile(r"(?<!\\)\)[*+{]")
+_RANGE = re.compile(r"\{(\d*),(\d+)\}")
+_CHOICE = re.compile(r"\|[^|()]*\)")
+_WAYS_OF_A_REPEAT, _MOST_WAYS = 32, 2**24
 _LONGEST_EXAMPLE = 200
 
 
@@ -67,6 +71,12 @@ def _is_portable(pattern: str) -> bool:
     repeats = pattern.count("*") + pattern.count("+") + pattern.count(",}")
     if len(pattern) > 200 or repeats > 4 or pattern.count("?") > 12 or _REPEATED_GROUP.search(pattern):
         return False
+    # A value that does not match is tried in every way in which it can be divided among the parts.
+    ranges = (
+        min(int(most) - int(least or 0) + 1, _WAYS_OF_A_REPEAT) for least, most in _RANGE.findall(pattern)
+    )
+    if math.prod(ranges) * _WAYS_OF_A_REPEAT**repeats * 2 ** len(_CHOICE.findall(pattern)) > _MOST_WAYS:
+        return False
     if re.fullmatch(r"/.+/[gimu]*", pattern):  # a JavaScript literal, whose slashes no value has
         return False
     with warnings.catch_warnings(action="error"):
@@ -107,7 +117,10 @@ def documented(node: JsonObject) -> list[Json]:
     found = [node[key] for key in ("example", "x-example") if key in node]
     for key in ("examples", "x-examples"):
         if isinstance(named := node.get(key), dict):
-            found += [one.get("value") if isinstance(one, dict) else one for one in named.values()]
+            found += [
+                one.get("dataValue", one.get("value")) if isinstance(one, dict) else one
+                for one in named.values()
+            ]
         else:
             found += listed(named)
     return [example for example in found if example not in (None, "")]

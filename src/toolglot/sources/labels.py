@@ -13,15 +13,15 @@ from toolglot.tools import GLOBAL, OTHER, Tool
 _SIGNS = {
     "business": "business advertis marketing job patent productiv document compan customer enterprise crm",
     "communication": "communicat email phone sms social messag chat forum telecom collaborat",
-    "culture": "cultur art$ arts book museum religio heritage histor",
+    "culture": "cultur art$ arts books?$ booksh bookst museum religio heritage histor",
     "data": "data statistic analytic search",
-    "developer": "develop program cloud hosting continuous security auth malware test url monitor tools$ "
-    "machine artificial ai$ iot storage source backend validation cyber",
+    "developer": "develop program cloud hosting continuous security auth$ authentic authori[sz] "
+    "malware test url monitor tools$ machine artificial ai$ iot storage source backend validation cyber",
     "education": "educat school universit",
     "entertainment": "entertain anime game gaming comic event personality humo",
     "environment": "environment energy animal climate nature",
-    "finance": "finan bank payment currenc crypto blockchain tax$",
-    "food": "food drink recipe",
+    "finance": "finan bookkeep bank payment currenc crypto blockchain tax$",
+    "food": "food drink recipe restaurant",
     "geography": "geo map location place poi$ address positioning satellite",
     "government": "government law$ legal politic",
     "health": "health medic",
@@ -32,12 +32,13 @@ _SIGNS = {
     "sports": "sport fitness",
     "time": "time calendar holiday",
     "transport": "transport transit vehicle logistic tracking traffic routing navigation shipping aviation",
-    "travel": "travel touris hotel",
+    "travel": "travel touris hotel booking",
     "weather": "weather",
     OTHER: "other$",
 }
 CATEGORIES = tuple(_SIGNS)
 _PATTERNS = {category: re.compile(signs.replace(" ", "|")) for category, signs in _SIGNS.items()}
+_TO_BOOK = re.compile(r"book[ _-]?(?=restaurant|hotel|flight|table|ticket)")
 _COUNTRY_ALIASES = {
     **dict.fromkeys(["global", "international", "worldwide", "world"], GLOBAL),
     **dict.fromkeys(["usa", "united states of america", "america"], "US"),
@@ -47,7 +48,7 @@ _COUNTRY_ALIASES = {
 
 
 def category_named(label: str) -> str | None:
-    for word in re.findall(r"[a-z]+", label.lower()):
+    for word in re.findall(r"[a-z]+", _TO_BOOK.sub("", label.lower())):
         for category, pattern in _PATTERNS.items():
             if pattern.match(word):
                 return category

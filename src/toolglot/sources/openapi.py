@@ -1,4 +1,4 @@
-"""OpenAPI 3.0 and 3.1, and Swagger 2."""
+"""OpenAPI 3.0 to 3.2, and Swagger 2."""
 
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -32,7 +32,7 @@ from toolglot.sources.schemas import response_schema
 from toolglot.sources.signatures import SLOT, signature
 from toolglot.tools import Example, Tool
 
-METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 
 
 def recognise(document: Document) -> bool:
@@ -55,7 +55,9 @@ async def read(document: Document, context: SourceContext) -> Found:
         except Rejected as problem:
             found.append(document.reject(path, problem))
             continue
-        for method in (key for key in item if key.lower() in METHODS):
+        others = mapping(item.get("additionalOperations"))
+        methods, item = [*(key for key in item if key.lower() in METHODS), *others], item | others
+        for method in methods:
             try:
                 found.append(await spec.references.attempt(partial(spec.tool, path, item, method)))
             except Rejected as problem:
@@ -91,6 +93,8 @@ class _Spec:
         operation = self.references.follow(item[method])
         if not isinstance(operation, dict):
             raise broken("the operation is not an object")
+        if not (method.isascii() and method.replace("-", "").isalpha()):
+            raise broken(f"'{method}' is no HTTP method")
         inputs, body_type = inputs_of(self._spec, item, operation, self.references)
         key_place, secured, key_names = self._security(operation)
         keys = [given for given in inputs if (given.location, given.name.lower()) in key_names]

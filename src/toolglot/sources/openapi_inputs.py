@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from toolglot.canonical import Json, JsonObject
 from toolglot.lenient_json import flag, listed, mapping, text, texts
+from toolglot.sources.alternatives import with_subtypes
 from toolglot.sources.documents import broken
 from toolglot.sources.keywords import documented
 from toolglot.sources.references import References
@@ -24,7 +25,8 @@ def inputs_of(
 ) -> tuple[list[Input], str | None]:
     """The inputs, with those of the operation after those of its path, and the media type of the body."""
     written = [*listed(item.get("parameters")), *listed(operation.get("parameters"))]
-    inputs = [_parameter(mapping(references.follow(one)), "swagger" in spec, references) for one in written]
+    nodes = [node for one in written for node in _one_by_one(mapping(references.follow(one)), references)]
+    inputs = [_parameter(node, spec, references) for node in nodes]
     if body := mapping(references.follow(operation.get("requestBody"))):
         content = mapping(body.get("content"))
         if not content:
@@ -34,7 +36,7 @@ def inputs_of(
         whole = Input(
             "body",
             "body",
-            media.get("schema"),
+            with_subtypes(media.get("schema"), spec, references),
             flag(body.get("required")),
             text(references.optional(body.get("description"))),
             _examples(media, references),
@@ -51,7 +53,24 @@ def inputs_of(
     return inputs, _concrete(media_type)
 
 
-def _parameter(node: JsonObject, swagger: bool, references: References) -> Input:
+def _one_by_one(node: JsonObject, references: References) -> list[JsonObject]:
+    """The parameter itself, or one for each field of an object that stands for the whole query string."""
+    if node.get("in") != "querystring":
+        return [node]
+    media = mapping(references.follow(mapping(node.get("content")).get(FORM)))
+    schema = mapping(references.follow(media.get("schema")))
+    if not (fields := mapping(schema.get("properties"))):
+        raise broken("its query string is no form with named fields")
+    examples = [mapping(one) for one in _examples(node, references) + _examples(media, references)]
+    return [
+        mapping(mapping(media.get("encoding")).get(name))
+        | {"name": name, "in": "query", "schema": field, "required": name in texts(schema.get("required"))}
+        | {"examples": [example.get(name) for example in examples]}
+        for name, field in fields.items()
+    ]
+
+
+def _parameter(node: JsonObject, spec: JsonObject, references: References) -> Input:
     name, written = text(node.get("name")), text(node.get("in")) or "query"
     location = _LOCATIONS.get(written.lower())
     if not location:
@@ -67,12 +86,15 @@ def _parameter(node: JsonObject, swagger: bool, references: References) -> Input
         examples += _examples(media, references)
     elif schema is None:  # Swagger 2 has the schema's keywords in the parameter itself.
         schema = {key: value for key, value in node.items() if key not in ("required", "examples")}
-    if swagger and not style:
+    if "swagger" in spec and not style:
         collection = text(node.get("collectionFormat"))
         style, explode = _COLLECTION_STYLES.get(collection), collection == "multi"
     description = text(references.optional(node.get("description")))
-    name = "body" if location == "body" else name
-    return Input(name, location, schema, flag(node.get("required")), description, examples, style, explode)
+    if location == "body":
+        name, schema = "body", with_subtypes(schema, spec, references)
+    given = Input(name, location, schema, flag(node.get("required")), description, examples, style, explode)
+    is_raw = flag(node.get("allowReserved")) or flag(node.get("x-ms-skip-url-encoding"))
+    return replace(given, allows_reserved=True) if is_raw else given
 
 
 def _examples(node: JsonObject, references: References) -> list[Json]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from toolglot.canonical import JsonObject
+from toolglot.canonical import JsonObject, to_json
 from toolglot.lenient_json import (
     LONGEST_APP_DESCRIPTION,
     LONGEST_DESCRIPTION,
@@ -17,10 +17,11 @@ from toolglot.lenient_json import (
 from toolglot.operations import KeyPlace
 from toolglot.recipes.apis import Source
 from toolglot.records import Rejected
+from toolglot.sources.credentials import is_secret
 from toolglot.sources.documents import Document, Found, SourceContext
 from toolglot.sources.keywords import distinct
 from toolglot.sources.names import tool_name
-from toolglot.sources.postman_requests import Saved, description_of, saved_request
+from toolglot.sources.postman_requests import VARIABLE, Saved, description_of, saved_request
 from toolglot.sources.references import References
 from toolglot.sources.signatures import MAX_EXAMPLES, Input, signature
 from toolglot.tools import Tool
@@ -46,9 +47,12 @@ async def read(document: Document, context: SourceContext) -> Found:
     collection = _collection(document)
     found: Found = []
     variants = defaultdict(list)
-    for item in _items(collection, _Item("", {}, [], {}, {})):
+    items = list(_items(collection, _Item("", {}, [], {}, {})))
+    keys = {name for item in items for name in _key_variables(item.auth)}
+    for item in items:
         try:
-            saved = saved_request(item.request, item.variables)
+            variables = {name: value for name, value in item.variables.items() if name not in keys}
+            saved = saved_request(item.request, variables)
         except Rejected as problem:
             found.append(document.reject("/".join([*item.folders, item.name]), problem))
         else:
@@ -68,6 +72,7 @@ def _items(node: JsonObject, parent: _Item) -> Iterator[_Item]:
         for variable in mappings(node.get("variable"))
         if text(variable.get("value"))
         and variable.get("type") != "secret"
+        and not is_secret(text(variable.get("key") or variable.get("id")), text(variable.get("value")))
         and not flag(variable.get("disabled"))
     }
     request = node.get("request")
@@ -122,12 +127,25 @@ def _united(variants: list[Saved]) -> list[Input]:
     ]
 
 
+def _settings(auth: JsonObject) -> JsonObject:
+    settings = auth.get(text(auth.get("type")))
+    if isinstance(settings, dict):
+        return settings
+    return {text(row.get("key")): row.get("value") for row in mappings(settings)}
+
+
+def _key_variables(auth: JsonObject) -> list[str]:
+    """The variables that it takes its secrets from, whatever their names."""
+    secrets = [
+        value for name, value in _settings(auth).items() if name in ("value", "token") or is_secret(name, "")
+    ]
+    return VARIABLE.findall(to_json(secrets))
+
+
 def _key_place(auth: JsonObject) -> KeyPlace | None:
     if auth.get("type") != "apikey":
         return None
-    settings = auth.get("apikey")
-    if not isinstance(settings, dict):
-        settings = {text(row.get("key")): row.get("value") for row in mappings(settings)}
+    settings = _settings(auth)
     if not (name := text(settings.get("key"))):
         return None
     return KeyPlace(location="query" if settings.get("in") == "query" else "header", name=name)

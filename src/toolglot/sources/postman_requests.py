@@ -7,12 +7,13 @@ from urllib.parse import unquote_plus
 from toolglot.canonical import Json, JsonObject
 from toolglot.lenient_json import decoded, flag, listed, mapping, mappings, text, type_of
 from toolglot.operations import Operation
+from toolglot.sources.credentials import is_credential, is_secret
 from toolglot.sources.documents import broken
 from toolglot.sources.locations import absolute, split_origin
 from toolglot.sources.openapi_inputs import FORM, MULTIPART, is_json
 from toolglot.sources.signatures import SLOT, Input
 
-_VARIABLE = re.compile(r"\{\{([^{}]+)\}\}")
+VARIABLE = re.compile(r"\{\{([^{}]+)\}\}")
 _PATH_SLOT = re.compile(r"\{\{([^{}]+)\}\}|<([^<>/]+)>|(?<=/):(\w+)")
 _PLACEHOLDER = re.compile(r"\{\{[^{}]+\}\}|^<[^<>]+>$|^\{\w+\}$")
 # Postman lets a JSON body hold comments and bare variables. Strings are matched so as to be left alone.
@@ -73,14 +74,15 @@ def _split(address: str, variables: dict[str, str]) -> tuple[str | None, str]:
 def _filled(written: str, variables: dict[str, str]) -> str:
     for _ in range(3):  # Variables may name others.
         if len(written) <= _LONGEST_VALUE:
-            written = _VARIABLE.sub(lambda match: variables.get(match[1], match[0]), written)
+            written = VARIABLE.sub(lambda match: variables.get(match[1], match[0]), written)
     return written
 
 
 def _value(written: Json, variables: dict[str, str]) -> Json:
     """The value with its variables filled in, and None wherever only a placeholder stands."""
     if isinstance(written, dict):
-        return {key: _value(part, variables) for key, part in written.items()}
+        fields = {key: _value(part, variables) for key, part in written.items()}
+        return {key: part for key, part in fields.items() if not (text(part) and is_secret(key, text(part)))}
     if isinstance(written, list):
         return [item for part in written if (item := _value(part, variables)) is not None]
     if isinstance(written, str):
@@ -99,12 +101,20 @@ def _inputs(rows: Json, location: str, variables: dict[str, str]) -> list[Input]
         if name and not (disabled and location == "header"):
             about = description_of(row)
             required = about.lower().startswith("(required)")
-            example = None if disabled else _value(written, variables)
-            inputs.append(Input(name, location, {"type": "string"}, required, about, [example]))
+            example = None if disabled else _value({name: written}, variables).get(name)
+            # As in `appid={{apiKey}}`. No key can be sent in a body.
+            is_key = location != "field" and any(
+                is_credential(variable, "query", "") for variable in VARIABLE.findall(written)
+            )
+            inputs.append(
+                Input(name, location, {"type": "string"}, required, about, [example], is_key=is_key)
+            )
     return inputs
 
 
 def _body(body: JsonObject, declared: str, variables: dict[str, str]) -> tuple[list[Input], str | None]:
+    if flag(body.get("disabled")):
+        return [], None
     mode = text(body.get("mode"))
     if mode in ("urlencoded", "formdata"):
         return _inputs(body.get(mode), "field", variables), FORM if mode == "urlencoded" else MULTIPART

@@ -102,7 +102,7 @@ class Inliner:
             if name not in required and (options := options - 1) < 0:
                 continue
             merged, identity = self._merged(field, trail)
-            if self._is_hidden(name, merged):
+            if self._is_hidden(name, merged, required=name in required):
                 required.pop(name, None)
             else:
                 properties[name] = self._inline_merged(merged, identity, depth, trail)
@@ -116,10 +116,12 @@ class Inliner:
             found["additionalProperties"] = self._inline(others, depth, trail) or True
         return found
 
-    def _is_hidden(self, name: str, field: JsonObject) -> bool:
+    def _is_hidden(self, name: str, field: JsonObject, *, required: bool) -> bool:
         if self._response:
             return field.get("writeOnly") is True
-        return field.get("readOnly") is True or is_credential(name, "field", text(field.get("description")))
+        # No call could do without a required one, so only its name can show it to be a credential.
+        description = "" if required else text(field.get("description"))
+        return field.get("readOnly") is True or is_credential(name, "field", description)
 
     def _merged(self, node: Json, trail: tuple[int, ...]) -> tuple[JsonObject, int]:
         """The node with its `$ref` and `allOf` laid into it, and a number that tells it from other nodes."""

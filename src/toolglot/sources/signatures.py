@@ -9,9 +9,10 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
+from toolglot.arguments import NULL_CLEARS
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.lenient_json import coerced, listed, mapping, prose
-from toolglot.operations import Binding, KeyPlace, Operation
+from toolglot.lenient_json import coerced, listed, mapping, prose, text
+from toolglot.operations import Binding, KeyPlace, Operation, slot_name
 from toolglot.recipes.apis import Source
 from toolglot.sources.credentials import is_credential
 from toolglot.sources.documents import broken
@@ -47,15 +48,22 @@ class Input:
     style: Any = None  # one of Binding's styles
     explode: bool | None = None
     encoding: JsonObject = field(default_factory=dict)  # of a form's fields
+    allows_reserved: bool = False
+    is_key: bool = False  # whatever its name
+    is_update: bool = False  # a JSON body that changes a record
 
 
 def signature(request: Operation, inputs: list[Input], references: References, source: Source) -> JsonObject:
     """A tool's parameters, operation and examples, for a request that has no bindings yet. Raises Rejected."""
-    path, inputs = _matched_to_path(request.path, inputs)
+    path, inputs = _matched_to_path(request.path, inputs, references)
     keys = [given for given in inputs if _is_key(given, request, path)]
-    if any(key.location == "path" for key in keys):
-        raise broken("it takes its key in the path, where no credential can be sent")
-    inputs = [given for given in inputs if given not in keys and not _is_supplied(given, source)]
+    in_path = _key_in_path([key for key in keys if not _is_supplied(key, source)], request, source)
+    is_update = request.method in ("PATCH", "PUT") and "json" in (request.body_type or "json")
+    inputs = [
+        replace(given, is_update=True) if is_update and given.location == "body" else given
+        for given in inputs
+        if given not in keys and not _is_supplied(given, source)
+    ]
     parameters, arguments = _sized_parameters(inputs, references)
     places = [
         KeyPlace(location=key.location, name=key.name)
@@ -69,7 +77,7 @@ def signature(request: Operation, inputs: list[Input], references: References, s
         path=path,
         bindings=bindings,
         body_type=(request.body_type or "application/json") if has_body else None,
-        key_place=request.key_place or (places[0] if places and not request.secured else None),
+        key_place=request.key_place or in_path or (places[0] if places and not request.secured else None),
         secured=request.secured or any(key.required for key in keys),
     )
     return {"parameters": parameters, "operation": operation, "examples": _examples(parameters, arguments)}
@@ -92,7 +100,7 @@ def _sized_parameters(inputs: list[Input], references: References) -> tuple[Json
     raise broken(f"its required parameters alone take more than {MAX_PARAMETERS_SIZE:,} characters")
 
 
-def _matched_to_path(written: str, inputs: list[Input]) -> tuple[str, list[Input]]:
+def _matched_to_path(written: str, inputs: list[Input], references: References) -> tuple[str, list[Input]]:
     """Give each slot exactly one input. A slot in the query string is an ordinary query parameter."""
     path, _, query = written.partition("#")[0].partition("?")
     path = path if path.startswith("/") or not path else f"/{path}"
@@ -109,28 +117,52 @@ def _matched_to_path(written: str, inputs: list[Input]) -> tuple[str, list[Input
             declared.setdefault(("query", name), Input(name, "query", required=True))
         elif ("query", name) not in declared:
             fixed.append(pair)
-    slots = [
-        replace(in_path.get(name, Input(name, "path", "string")), required=True)
-        for name in dict.fromkeys(SLOT.findall(path))
-    ]
-    return f"{path}?{'&'.join(fixed)}" if fixed else path, [*slots, *declared.values()]
+    slots = {}
+    for slot_text in SLOT.findall(path):
+        name = slot_text if slot_text in in_path else slot_name(slot_text)
+        given = in_path.get(name, Input(name, "path", "string"))
+        spans = given.allows_reserved or slot_name(slot_text) != slot_text or _has_slashes(given, references)
+        slots[name] = replace(given, required=True, allows_reserved=spans)
+    return f"{path}?{'&'.join(fixed)}" if fixed else path, [*slots.values(), *declared.values()]
+
+
+def _has_slashes(given: Input, references: References) -> bool:
+    """Whether its pattern asks for them, as `^sites/[^/]+$` does. JavaScript writes two around any pattern."""
+    pattern = text(mapping(references.optional(given.schema)).get("pattern"))
+    return "/" in re.sub(r"\[[^\]]*\]|\(\?<?![^)]*\)|^/|/[gimu]*$", "", pattern)
+
+
+def _key_in_path(keys: list[Input], request: Operation, source: Source) -> KeyPlace | None:
+    """The slot for the source's API key. Raises Rejected for a slot that no credential would fill."""
+    slots = [key.name for key in keys if key.location == "path"]
+    spare_keys = 0 if request.key_place else sum(auth.place is None for auth in source.credentials)
+    if len(slots) > spare_keys:
+        raise broken(f"it takes its key in the path; give its source an api_key with path = '{slots[-1]}'")
+    return KeyPlace(location="path", name=slots[0]) if slots else None
 
 
 def _is_key(given: Input, request: Operation, path: str) -> bool:
+    if given.is_key:
+        return True
     if given.location == "path" and re.search(r"(key|token|secret|auth)", path.partition("{")[0], re.I):
         return False  # the key is what this operation is about, as in /api-keys/{api_key}
     place = request.key_place
     if place and (place.location, place.name.lower()) == (given.location, given.name.lower()):
         return True
-    description = "" if given.location == "path" else given.description
+    is_needed = given.location == "path" or (given.location == "field" and given.required)
+    description = "" if is_needed else given.description
     return is_credential(given.name, given.location, description)
 
 
 def _is_supplied(given: Input, source: Source) -> bool:
+    own = [
+        place.name
+        for auth in source.credentials
+        if (place := auth.place) and place.location == given.location
+    ]
     if given.location == "header":
-        own = [*source.headers, (source.auth and source.auth.header) or ""]
-        return given.name.lower() in _SET_BY_THE_CLIENT.union(map(str.lower, own))
-    return given.location == "query" and source.auth is not None and given.name == source.auth.query
+        return given.name.lower() in _SET_BY_THE_CLIENT.union(map(str.lower, [*source.headers, *own]))
+    return given.name in own
 
 
 def _parameters(inputs: list[Input], inliner: Inliner) -> tuple[JsonObject, dict[str, Input]]:
@@ -153,6 +185,8 @@ def _inlined(given: Input, inliner: Inliner) -> list[Input]:
     detail = inliner.detail
     is_body = given.location == "body"
     schema = inliner.inline(given.schema, detail.depth + is_body)
+    if given.is_update:
+        schema = _with_nulls_that_clear(schema)
     if is_body and "properties" in schema and "anyOf" not in schema:
         return _fields(given, schema)
     if given.location not in ("body", "field") and schema.keys().isdisjoint(("type", "anyOf", "enum")):
@@ -163,6 +197,16 @@ def _inlined(given: Input, inliner: Inliner) -> list[Input]:
     if short := shown(examples, schema):
         schema["examples"] = short
     return [replace(given, schema=schema, examples=examples)]
+
+
+def _with_nulls_that_clear(schema: JsonObject) -> JsonObject:
+    """In an update, an optional field that is null is emptied, and one that is left out stays as it is."""
+    fields = {name: _with_nulls_that_clear(part) for name, part in schema.get("properties", {}).items()}
+    for name, part in fields.items():
+        kinds = [kind for one in (part, *part.get("anyOf", ())) for kind in listed(one.get("type"))]
+        if "null" in kinds and name not in schema.get("required", ()):
+            fields[name] = part | {"description": f"{part.get('description', '')} {NULL_CLEARS}".lstrip()}
+    return schema | {"properties": fields} if fields else schema
 
 
 def _fields(body: Input, schema: JsonObject) -> list[Input]:
@@ -184,7 +228,12 @@ def _binding(argument: str, given: Input) -> Binding:
     style = given.style if given.style in (*styles, "json") else styles[0]
     explode = given.explode if isinstance(given.explode, bool) else style in ("form", "deepObject")
     return _shared_binding(
-        argument=argument, name=given.name, location=given.location, style=style, explode=explode
+        argument=argument,
+        name=given.name,
+        location=given.location,
+        style=style,
+        explode=explode,
+        allows_reserved=given.allows_reserved,
     )
 
 

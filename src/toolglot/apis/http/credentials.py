@@ -13,9 +13,11 @@ from urllib.parse import quote, quote_plus, unquote
 
 import httpx
 
+from toolglot.apis.http.requests import key_slot
 from toolglot.apis.http.responses import HttpResponse, Unreachable
 from toolglot.canonical import from_json
 from toolglot.errors import ToolglotError, UsageError
+from toolglot.lenient_json import decoded, mapping, prose
 from toolglot.network import host_name
 from toolglot.operations import KeyPlace
 from toolglot.recipes.apis import Auth, Source, is_url
@@ -46,6 +48,14 @@ def _is_local(location: str, document: str) -> bool:
     return os.path.isfile(folder / document)  # noqa: PTH113 - Path.is_file raises for a very long name
 
 
+def read_credential(auth: Auth, user: str) -> list[str]:
+    """A key, or a name and its secret. Raises UsageError for a variable that is not set."""
+    values = [read_secret(variable, user) for variable in auth.variables]
+    if auth.type == "basic":
+        values.append(read_secret(auth.password_env, user, may_be_empty=True) if auth.password_env else "")
+    return values
+
+
 @dataclass
 class Credential:
     source: Source
@@ -63,13 +73,7 @@ class Credential:
         """None on any host but the source's own, and for an API key whose place no recipe or spec gives."""
         if not is_own_host(self.source, url, tool):
             return None
-        if self.auth.header:
-            return KeyPlace(location="header", name=self.auth.header)
-        if self.auth.query:
-            return KeyPlace(location="query", name=self.auth.query)
-        if self.auth.type != "api_key":
-            return KeyPlace(location="header", name="Authorization")
-        return tool.operation.key_place if tool and tool.operation else None
+        return self.auth.place or (tool.operation.key_place if tool and tool.operation else None)
 
     async def sign(self, request: httpx.Request, place: KeyPlace) -> httpx.Request:
         async with self._renewing:
@@ -80,6 +84,10 @@ class Credential:
             pairs = [p for p in url.query.decode().split("&") if p and unquote(p.split("=")[0]) != place.name]
             pairs.append(f"{quote(place.name, safe='')}={quote(self._value, safe='')}")
             url = url.copy_with(query="&".join(pairs).encode())
+        elif place.location == "path":
+            path, mark, query = url.raw_path.decode().partition("?")
+            path = path.replace(key_slot(place.name), quote(self._value, safe=":"))
+            url = url.copy_with(raw_path=(path + mark + query).encode())
         elif place.location == "cookie":
             headers["Cookie"] = f"{place.name}={self._value}; {headers.get('Cookie', '')}".rstrip("; ")
         elif place.name.lower() == "authorization":
@@ -98,8 +106,8 @@ class Credential:
         return True
 
     async def _obtain(self) -> tuple[str, float]:
-        *user, secret = (read_secret(variable, self._user) for variable in self.auth.variables)
-        self.secrets.add(secret)
+        *user, secret = read_credential(self.auth, self._user)
+        self.secrets.add(secret or user[0])  # without a password, the name is the key
         if self.auth.type == "oauth":
             return await self._ask_for_token(user[0], secret)
         if self.auth.type == "basic":
@@ -117,9 +125,11 @@ class Credential:
         form = {"grant_type": "client_credentials"}
         if self.auth.scopes:
             form["scope"] = " ".join(self.auth.scopes)
+        if self.auth.audience:
+            form["audience"] = self.auth.audience
         basic = {"Authorization": f"Basic {self._basic(quote_plus(client), quote_plus(secret))}"}
         try:
-            response = await self.send(httpx.Request("POST", url, data=form, headers=basic))
+            response = first = await self.send(httpx.Request("POST", url, data=form, headers=basic))
             # The standard lets a server take the client's secret in the header or in the form.
             if response.status in (400, 401, 403):
                 form |= {"client_id": client, "client_secret": secret}
@@ -130,7 +140,15 @@ class Credential:
             grant = from_json(response.content)
             token, lifetime = str(grant["access_token"]), float(grant.get("expires_in") or math.inf)
         except (ValueError, LookupError, TypeError):
-            names = " and ".join(self.auth.variables)
-            cause = f"HTTP {response.status}; check token_url, {names}"
+            # Either way of sending the secret may be the one that the server took.
+            said = "; ".join(dict.fromkeys(filter(None, map(self._complaint, (first, response)))))
+            advice = f"check token_url, {' and '.join(self.auth.variables)}"
+            cause = f"HTTP {response.status}" + (
+                f" ({said}); {advice}, scopes and audience" if said else f"; {advice}"
+            )
             raise ToolglotError(f"{self._user} was refused an OAuth token: {cause}") from None
         return self.secrets.add(token), time.monotonic() + lifetime * 0.9
+
+    def _complaint(self, response: HttpResponse) -> str:
+        error = mapping(decoded(self.secrets.hide(response.text)))
+        return prose(error.get("error_description") or error.get("error"), 300)

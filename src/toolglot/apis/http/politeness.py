@@ -59,7 +59,7 @@ class Host:
 
     def note_answer(self, response: HttpResponse, *, is_call: bool) -> None:
         """Also keeps away for as long as the response asks."""
-        wait = retry_after(response.headers) if response.status in (429, 503) else 0
+        wait = retry_after(response.headers) if response.status in (403, 429, 503) else 0
         if wait > LONGEST_WAIT_SECONDS:
             self._close(wait, f"{self.name} asks for a long pause", Obstacle.BUSY)
         else:

@@ -8,11 +8,12 @@ import httpx
 
 from toolglot.arguments import without_unset
 from toolglot.canonical import Json, JsonObject, digest, to_json
-from toolglot.operations import Binding, Operation
+from toolglot.operations import Binding, Operation, slot_name
 from toolglot.records import Reason, Rejected
 from toolglot.tools import Tool
 
 _SLOT = re.compile(r"\{([^{}]+)\}")
+_SLASH_OUTSIDE_SLOTS = re.compile(r"/(?![^{}]*\})")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # These steer the request itself, so no argument sets them, whatever a spec says.
@@ -22,6 +23,8 @@ _RESERVED_HEADER = re.compile(
     re.IGNORECASE,
 )
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
+# Never those that would end the value: & = # + in a query, and ? # ; in a path.
+_RESERVED = {"path": "/", "query": ":/?@!$'()*,"}
 
 Given = list[tuple[Binding, Json]]
 
@@ -47,6 +50,11 @@ def build_request(tool: Tool, arguments: JsonObject) -> httpx.Request:
         raise _invalid("the address or an argument cannot be written in a request") from None
 
 
+def key_slot(name: str) -> str:
+    """What stands in a path until the key is put there. No argument can spell it, since `!` would be escaped."""
+    return f"!{_escaped(name)}!"
+
+
 def as_text(value: Json) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))  # JSON Schema takes 3.0 for an integer, and servers do not
@@ -57,8 +65,8 @@ def _invalid(detail: str) -> Rejected:
     return Rejected(Reason.INVALID_CALL, detail)
 
 
-def _escaped(value: Json) -> str:
-    return quote(as_text(value), safe="")
+def _escaped(value: Json, safe: str = "") -> str:
+    return quote(as_text(value), safe=safe)
 
 
 def _in(location: str, given: Given) -> Given:
@@ -67,37 +75,47 @@ def _in(location: str, given: Given) -> Given:
 
 def _url(operation: Operation, given: Given) -> str:
     slots = {binding.name: _path_value(binding, value) for binding, value in _in("path", given)}
+    bound = {binding.name for binding in operation.bindings if binding.location == "path"}
 
     def fill(slot: re.Match[str]) -> str:
-        if not slots.get(slot[1]):
-            raise _invalid(f"the path needs a value for '{slot[1]}'")
-        return slots[slot[1]]
+        name = slot[1] if slot[1] in bound else slot_name(slot[1])
+        if name not in bound:
+            return key_slot(name)
+        if not slots.get(name):
+            raise _invalid(f"the path needs a value for '{name}'")
+        return slots[name]
 
     path, _, fixed_query = operation.path.partition("#")[0].partition("?")
     segments = []
-    for template in path.removeprefix("/").split("/"):
+    for template in _SLASH_OUTSIDE_SLOTS.split(path.removeprefix("/")):
         segment = _SLOT.sub(fill, template)
         # Some servers decode before they route, so an escaped ".." would climb too.
         if segment != template and {".", ".."} & set(re.split(r"[/\\;]", unquote(segment))):
             raise _invalid("an argument in the path may not be '.' or '..'")
         segments.append(segment)
     base, _, base_query = (operation.base_url or "").partition("#")[0].partition("?")
+    base = _SLOT.sub(lambda slot: key_slot(slot[1]), base)
     query = "&".join(filter(None, [base_query, _SLOT.sub(fill, fixed_query), *_form(_in("query", given))]))
     return base.rstrip("/") + ("/" + "/".join(segments) if path else "") + (f"?{query}" if query else "")
 
 
-def _items(value: Json, *, explode: bool) -> list[str]:
+def _items(binding: Binding, value: Json) -> list[str]:
     """A value's parts, escaped: an object's are `key=value` when exploded, else keys and values alternate."""
+    safe = _RESERVED.get(binding.location, "") if binding.allows_reserved else ""
     if isinstance(value, dict):
-        pairs = [(_escaped(key), _escaped(item)) for key, item in value.items()]
-        return ["=".join(pair) for pair in pairs] if explode else [part for pair in pairs for part in pair]
-    return [_escaped(item) for item in (value if isinstance(value, list) else [value])]
+        pairs = [(_escaped(key), _escaped(item, safe)) for key, item in value.items()]
+        return (
+            ["=".join(pair) for pair in pairs]
+            if binding.explode
+            else [part for pair in pairs for part in pair]
+        )
+    return [_escaped(item, safe) for item in (value if isinstance(value, list) else [value])]
 
 
 def _path_value(binding: Binding, value: Json) -> str:
     if binding.style == "matrix":
         return "".join(f";{pair}" for pair in _pairs(binding, value))
-    items = _items(to_json(value) if binding.style == "json" else value, explode=binding.explode)
+    items = _items(binding, to_json(value) if binding.style == "json" else value)
     if binding.style == "label":
         return "." + ("." if binding.explode else ",").join(items)
     return _SEPARATORS.get(binding.style, ",").join(items)
@@ -109,9 +127,8 @@ def _pairs(binding: Binding, value: Json) -> list[str]:
         return [f"{name}={_escaped(to_json(value))}"]
     if binding.style == "deepObject":
         return list(_deep_pairs(name, value))
-    items = _items(value, explode=binding.explode)
-    # A delimited style would mean nothing if it were exploded.
-    if binding.style in _SEPARATORS or not binding.explode:
+    items = _items(binding, value)
+    if not binding.explode:
         return [f"{name}={_SEPARATORS.get(binding.style, ',').join(items)}"]
     return items if isinstance(value, dict) else [f"{name}={item}" for item in items]
 
@@ -149,7 +166,9 @@ def _accept(response_types: list[str]) -> str:
 
 def _body(tool: Tool, operation: Operation, given: Given) -> tuple[bytes | None, str | None]:
     fields, whole = _in("field", given), _in("body", given)
-    if not whole and all(binding.location != "field" for binding in operation.bindings):
+    has_fields = any(binding.location == "field" for binding in operation.bindings)
+    # Many servers refuse a GET that has a body, also an empty one.
+    if not (whole or fields) and (not has_fields or operation.method.upper() in ("GET", "HEAD")):
         return None, None
     value = whole[0][1] if whole else {binding.name: item for binding, item in fields}
     declared = operation.body_type or ""

@@ -2,11 +2,10 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from urllib.parse import quote
-from urllib.robotparser import RobotFileParser
 
 import httpx
 
@@ -14,6 +13,7 @@ from toolglot.apis.http.connections import Connections, origin_of
 from toolglot.apis.http.credentials import Credential, is_own_host, is_same_host
 from toolglot.apis.http.politeness import Host
 from toolglot.apis.http.responses import TEMPORARY_STATUSES, HttpResponse, Obstacle, Unreachable
+from toolglot.apis.http.robots import Rule, is_allowed, rules_for
 from toolglot.errors import UsageError
 from toolglot.network import Resolver, host_name, is_within, system_resolver
 from toolglot.operations import KeyPlace
@@ -43,12 +43,12 @@ class _RequestContext:
     max_bytes: int
     source: Source | None = None
     tool: Tool | None = None  # None for a document
-    credential: Credential | None = None
+    credentials: Sequence[Credential] = ()
     repeatable: bool = True
     obey_robots: bool = False
 
-    def key_place(self, url: httpx.URL) -> KeyPlace | None:
-        return self.credential.place(url, self.tool) if self.credential else None
+    def keys_for(self, url: httpx.URL) -> list[tuple[Credential, KeyPlace]]:
+        return [(one, place) for one in self.credentials if (place := one.place(url, self.tool))]
 
 
 class Web:
@@ -65,16 +65,17 @@ class Web:
         self._secrets = secrets
         self._sources = {source.name: source for source in sources}
         self._credentials = {
-            source.name: Credential(source, source.auth, secrets, self._ask_token_server)
+            source.name: [
+                Credential(source, auth, secrets, self._ask_token_server) for auth in source.credentials
+            ]
             for source in self._sources.values()
-            if source.auth
         }
         has_sandbox = any(source.location == "sandbox" for source in sources)
         self._named = _named_hosts(http, sources)
         self._connections = Connections(self._named, resolver, sandbox_port if has_sandbox else None)
         self._avoided = [_host_in(entry) for entry in http.avoid_hosts]
         self._hosts: dict[bytes, Host] = {}
-        self._robots: dict[str, RobotFileParser] = {}
+        self._robots: dict[str, list[Rule]] = {}
         self._reading_robots: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         contact = f"; {quote(http.contact, safe=' @:/?=&+<>,')}" if http.contact else ""
         self._user_agent = f"{_AGENT}/{version('toolglot')} (builds tool-calling datasets{contact})"
@@ -87,12 +88,12 @@ class Web:
             request = httpx.Request("GET", url)
         except (httpx.InvalidURL, ValueError):
             raise Unreachable("the address is no valid URL") from None
-        lender, credential = self._sources.get(source or ""), self._credentials.get(source or "")
-        context = _RequestContext(max_bytes, lender, credential=credential, obey_robots=obey_robots)
+        lender, credentials = self._sources.get(source or ""), self._credentials.get(source or "", [])
+        context = _RequestContext(max_bytes, lender, credentials=credentials, obey_robots=obey_robots)
         response = await self._follow(request, context)
         if not 200 <= response.status < 300:
             message = f"{host_name(response.url)} answered HTTP {response.status}"
-            if response.status in (401, 403) and context.key_place(response.url):
+            if response.status in (401, 403) and context.keys_for(response.url):
                 message += f", refusing the credential of the source '{source}'"
             busy = response.status in TEMPORARY_STATUSES
             raise Unreachable(message, Obstacle.BUSY if busy else Obstacle.BAD_REPLY, response.status)
@@ -102,8 +103,8 @@ class Web:
     async def call(self, tool: Tool, request: httpx.Request, *, anonymous: bool = False) -> HttpResponse:
         """An API's last response, whatever its status. Raises Unreachable where there is none."""
         source, repeatable = self._sources.get(tool.source), tool.effect == "read"
-        credential = None if anonymous else self._credentials.get(tool.source)
-        context = _RequestContext(self._http.max_response_bytes, source, tool, credential, repeatable)
+        credentials = [] if anonymous else self._credentials.get(tool.source, [])
+        context = _RequestContext(self._http.max_response_bytes, source, tool, credentials, repeatable)
         return await self._follow(request, context)
 
     def admit(self, url: str) -> None:
@@ -112,8 +113,7 @@ class Web:
 
     def signs(self, tool: Tool) -> bool:
         """Whether a call to this tool's server carries a credential."""
-        credential = self._credentials.get(tool.source)
-        return bool(credential and credential.place(tool.server, tool))
+        return any(one.place(tool.server, tool) for one in self._credentials.get(tool.source, []))
 
     def is_private(self, url: httpx.URL) -> bool:
         """Whether a host that was contacted lay on a private network."""
@@ -178,8 +178,8 @@ class Web:
                     host.note_silence(error)
                 raise
             host.note_answer(response, is_call=context.tool is not None)
-        was_refused = response.status == 401 and context.key_place(request.url)
-        if was_refused and may_renew and context.credential and context.credential.renew(sent):
+        refused = context.keys_for(request.url) if response.status == 401 else []
+        if may_renew and any(credential.renew(sent) for credential, _ in refused):
             return await self._try(host, request, context, seconds, may_renew=False)
         return response
 
@@ -192,8 +192,8 @@ class Web:
         if source and (context.tool or is_own_host(source, request.url)):
             headers.update(httpx.Headers(source.headers, encoding="utf-8"))
         with_headers = httpx.Request(request.method, request.url, headers=headers, content=request.read())
-        if context.credential and (place := context.key_place(request.url)):
-            return await context.credential.sign(with_headers, place)
+        for credential, place in context.keys_for(request.url):
+            with_headers = await credential.sign(with_headers, place)
         return with_headers
 
     def _host(self, url: httpx.URL) -> Host:
@@ -216,18 +216,14 @@ class Web:
         origin = origin_of(url)
         async with self._reading_robots[origin]:
             if origin not in self._robots:
-                rules = RobotFileParser()
                 try:
                     page = await self.fetch(f"{origin}/robots.txt", max_bytes=_MAX_ROBOTS_BYTES)
-                    rules.parse(page.text.splitlines())
+                    self._robots[origin] = rules_for(_AGENT, page.text)
                 except Unreachable as error:
                     if error.obstacle is not Obstacle.BAD_REPLY:
                         raise
-                    rules.parse([])  # a site without the file allows everything
-                except ValueError:
-                    rules.parse([])
-                self._robots[origin] = rules
-        if not self._robots[origin].can_fetch(_AGENT, str(url)):
+                    self._robots[origin] = []  # a site without the file allows everything
+        if not is_allowed(self._robots[origin], url.raw_path.decode()):
             raise Unreachable(f"the robots.txt of {host_name(url)} forbids this page", Obstacle.FORBIDDEN)
 
 
@@ -252,7 +248,7 @@ def _named_hosts(http: Http, sources: list[Source]) -> set[str]:
     addresses = [
         address
         for source in sources
-        for address in (source.location, source.base_url, source.auth.token_url if source.auth else None)
+        for address in (source.location, source.base_url, *(auth.token_url for auth in source.credentials))
         if address and is_url(address)
     ]
     return {_host_in(entry) for entry in addresses + http.private_hosts}
