@@ -44,7 +44,7 @@ def test_a_path_value_that_spans_segments_keeps_its_slashes(collect):
             build_request(tool, {"name": "sites/../meters/9"})
 
 
-@pytest.mark.parametrize("pattern", ["^[^/]+$", "/^.+$/", "^(?!.*/).+$"])
+@pytest.mark.parametrize("pattern", ["^[^/]+$", "/^.+$/", "^(?!.*/).+$", r"A\d(\/A(\d)?)?"])
 def test_other_patterns_leave_slashes_escaped(only_tool, spec, pattern):
     parameter = {"name": "id", "in": "path", "schema": TEXT | {"pattern": pattern}}
     tool = only_tool(spec({"/{id}": {"get": {"parameters": [parameter]}}}))

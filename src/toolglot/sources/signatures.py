@@ -127,9 +127,13 @@ def _matched_to_path(written: str, inputs: list[Input], references: References) 
 
 
 def _has_slashes(given: Input, references: References) -> bool:
-    """Whether its pattern asks for them, as `^sites/[^/]+$` does. JavaScript writes two around any pattern."""
-    pattern = text(mapping(references.optional(given.schema)).get("pattern"))
-    return "/" in re.sub(r"\[[^\]]*\]|\(\?<?![^)]*\)|^/|/[gimu]*$", "", pattern)
+    """Whether its pattern demands one, as `^sites/[^/]+$` does. A value that only may hold one is a single id."""
+    pattern = text(mapping(references.optional(given.schema)).get("pattern"))[:500]
+    pattern = re.sub(r"\[[^\]]*\]|^/|/[gimu]*$", "", pattern)  # JavaScript writes two around any pattern
+    while group := re.search(r"\(([^()]*)\)([?*]?)", pattern):
+        is_demanded = not (group[2] or group[1].startswith(("?!", "?<!")))
+        pattern = pattern.replace(group[0], group[1].lstrip("?") if is_demanded else "", 1)
+    return "/" in pattern
 
 
 def _key_in_path(keys: list[Input], request: Operation, source: Source) -> KeyPlace | None:
