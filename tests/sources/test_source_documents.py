@@ -150,3 +150,9 @@ def test_the_same_reference_in_two_files_means_two_things(collect, save, spec):
     tools, _ = collect(save(spec({"/a": {"$ref": "string.json"}, "/b": {"$ref": "integer.json"}})))
     kinds = [tool.parameters["properties"]["river"]["items"]["type"] for tool in tools.values()]
     assert kinds == ["string", "integer"]
+
+
+@pytest.mark.parametrize("item", [b"[],", b"[]", b"[]\n", b"- []\n"])
+def test_millions_of_tiny_values_are_refused_unread(collect, save, item):
+    _, [reject] = collect(save(item * (60_000_000 // len(item)), "spec.json"))
+    assert "more than 4,000,000 values" in reject.detail

@@ -11,6 +11,7 @@ from toolglot.lenient_json import mappings, number
 
 MAX_BYTES = 64_000_000
 MAX_NESTING = 100
+MAX_VALUES = 4_000_000
 MAX_ALIASED = 5_000_000  # characters that YAML aliases may add
 
 _TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
@@ -27,6 +28,9 @@ _WORDS = {"": None, "~": None} | {
 def parse(text: str) -> Json:
     """Read JSON, JSON Lines or YAML. Raises ValueError with a one-line cause."""
     text = text.removeprefix("\ufeff")
+    # Counted before parsing: in memory, a tiny value takes twenty times its size.
+    if any(text.count(mark) > MAX_VALUES for mark in ("[", "{", ",", "\n", "\r", "- ", "? ")):
+        raise ValueError(f"holds more than {MAX_VALUES:,} values or lines")
     try:
         return _parse_json(text) if _LIKE_JSON.match(text) else _parse_yaml(_CONTROLS.sub("", text))
     except json.JSONDecodeError as error:

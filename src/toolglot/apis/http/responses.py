@@ -17,6 +17,7 @@ from toolglot.errors import ToolglotError
 
 TEMPORARY_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504, *range(520, 531)})
 DEEPEST = 64
+MOST_VALUES = 2_000_000
 _JSONP = re.compile(r"(?:/\*\*/\s*)?(?:typeof [^&]{1,200}&&\s*)?[\w$.]*\s*\((\s*[{[].*)\);?", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype html|(html|head|body|script|meta|h1|div|center)[\s>])", re.IGNORECASE)
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/|application/(octet-stream|pdf|g?zip|.*protobuf)")
@@ -85,6 +86,9 @@ class Body:
 
 def read_body(response: HttpResponse) -> Body:
     """Content counts for more than the declared type, which is often wrong."""
+    # Counted before parsing: in memory, a tiny value of JSON, XML or CSV takes twenty times its size.
+    if any(response.content.count(mark) > MOST_VALUES for mark in b"[{<=,;|\t\r\n"):
+        raise Unreachable(f"the response holds more than {MOST_VALUES:,} values or lines")
     text, declared = well_formed(response.text).strip(), response.content_type
     try:
         with suppress(ValueError):
