@@ -32,6 +32,7 @@ class Host:
         self._next_start = 0.0
         self._has_answered = False
         self._silences = 0
+        self._silent_routes: set[str] = set()
         self._failing_routes: set[str] = set()
         self._closed_until = 0.0
         self._closed_by = ("", Obstacle.BUSY)
@@ -72,9 +73,12 @@ class Host:
         if response.status not in TEMPORARY_STATUSES:
             self._failing_routes.clear()
 
-    def note_silence(self, error: Unreachable) -> None:
+    def note_silence(self, error: Unreachable, route: str) -> None:
         self._silences += 1
-        if not self._has_answered and self._silences >= _FIRST_CHANCES:
+        self._silent_routes.add(route)
+        # One route that hangs says nothing of the others.
+        is_of_host = error.obstacle is Obstacle.NO_CONNECTION or len(self._silent_routes) > 1
+        if is_of_host and not self._has_answered and self._silences >= _FIRST_CHANCES:
             self._close(LONGEST_WAIT_SECONDS, str(error), error.obstacle)
 
     def note_failing(self, route: str) -> None:

@@ -175,7 +175,7 @@ class Web:
                 response = await self._connections.exchange(sent, seconds, context.max_bytes)
             except Unreachable as error:
                 if error.temporary:
-                    host.note_silence(error)
+                    host.note_silence(error, context.tool.name if context.tool else request.url.path)
                 raise
             host.note_answer(response, is_call=context.tool is not None)
         was_refused = response.status == 401 and context.key_place(request.url)
