@@ -2,7 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from apis.loopback import outcome_of
+from apis.loopback import call, outcome_of, serving, source_at, tool_at
+
+from toolglot.recipes.apis import Http
 
 CASES = Path(__file__).parents[1] / "cases" / "responses"
 
@@ -107,3 +109,99 @@ def test_evidence_holds_no_time_port_or_request_id():
     body = {"error": "bad day", "at": "2026-01-02T03:04:05Z", "url": "http://a:8123/x", "id": "ab12" * 8}
     expected = 'HTTP 400: {"error": "bad day", "at": "…", "url": "http://a/x", "id": "…"}'
     assert outcome_of((400, body)).evidence == expected
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "verdict"),
+    [
+        (400, "quotation id must be numeric", "call_failed"),
+        (400, "quota must be a number", "call_failed"),
+        (400, "rate_limit is out of range", "call_failed"),
+        (400, "authorization_date must be a date", "call_failed"),
+        (400, "authorizationDate is required", "call_failed"),
+        (400, "user keyword is too short", "call_failed"),
+        (200, "Quotation created", "alive"),
+        (200, "Quota updated", "alive"),
+        (400, "dailyQuotaExceeded", "blocked"),
+        (400, "You have exceeded your rate limit", "blocked"),
+        (200, "Our standard API rate limit is 25 requests per day.", "blocked"),
+        (400, "Authorization header is missing", "needs_key"),
+        (400, "Bad credentials", "needs_key"),
+        (400, "MISSING_API_KEY", "needs_key"),
+    ],
+)
+def test_words_count_only_whole_and_in_their_sense(status, message, verdict):
+    assert outcome_of((status, {"message": message})).verdict == verdict
+
+
+NESTED = json.loads((CASES.parent / "reports/nested-error-envelope/replies.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (NESTED["healthy"], "alive"),
+        ((200, NESTED["xmlNoKey"].encode()), "needs_key"),
+        (NESTED["jsonNoKey"], "needs_key"),
+        (NESTED["jsonQuota"], "blocked"),
+        (NESTED["jsonBadArgument"], "call_failed"),
+        ({"header": {"code": 12, "msg": "잘못된 요청"}, "body": {"items": "", "pageNo": 1}}, "call_failed"),
+        ({"header": {"code": 12, "msg": "x"}, "body": {"minutes": 0}}, "alive"),
+        ({"header": {"code": "0000", "text": "정상"}}, "alive"),
+        ({"Fehler": "Ungültig"}, "call_failed"),
+    ],
+)
+def test_an_error_in_a_nested_header_or_another_language(body, verdict):
+    assert outcome_of(body).verdict == verdict
+
+
+def object_of(*names, **more):
+    return {"type": "object", "properties": {name: {} for name in names}, **more}
+
+
+@pytest.mark.parametrize(
+    ("body", "schema", "method", "verdict"),
+    [
+        ({"viesti": "Avain ei ole voimassa"}, object_of("celsius"), "GET", "call_failed"),
+        ({"viesti": "Avain ei ole voimassa"}, {"items": object_of("celsius")}, "GET", "call_failed"),
+        ((200, b"We will be back soon"), object_of("celsius"), "GET", "call_failed"),
+        (
+            {"kopf": {"text": "Das geht leider nicht"}},
+            {"properties": {"kopf": {}, "daten": {"type": "array"}}, "required": ["daten"]},
+            "GET",
+            "call_failed",
+        ),
+        ({"viesti": "Tilaus on nyt tehty"}, object_of("id"), "POST", "alive"),
+        ({"data": {"sky": "rain all day long"}}, object_of("sky"), "GET", "alive"),
+        ({"temperature": 14}, object_of("celsius"), "GET", "alive"),
+        ({"id": 7, "status": "failed"}, object_of("id", "status"), "GET", "alive"),
+        ({"id": 7, "status": "failed"}, object_of("id", "status", "sum"), "GET", "call_failed"),
+    ],
+)
+def test_the_response_schema_decides_before_words(body, schema, method, verdict):
+    with serving(lambda _: body) as server:
+        tool = tool_at(server.url, "/thing", method=method, id={})
+        tool = tool.updated(operation=tool.operation.updated(response_schema=schema))
+        assert call(source_at(server.url, allow=["thing"]), tool, {"id": 7}).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "rule", "verdict"),
+    [
+        ({"tila": 3, "rivit": [1]}, {"success": [1]}, "call_failed"),
+        ({"tila": "1", "error": "none so far"}, {"success": [1]}, "alive"),
+        ({"error": "no such city"}, {"success": [1]}, "call_failed"),
+        ({"tila": "virhe", "rivit": [1]}, {"failure": ["virhe"]}, "call_failed"),
+        ({"status": "failed"}, {"failure": ["virhe"]}, "alive"),
+    ],
+)
+def test_a_source_overrides_the_verdict(body, rule, verdict):
+    assert outcome_of(body, verdict={"pointer": "/tila", **rule}).verdict == verdict
+
+
+@pytest.mark.parametrize("item", [b"[],", b"{}\n", b"<a/>"])
+def test_millions_of_tiny_values_are_refused_unread(item):
+    with serving(lambda _: (200, item * (60_000_000 // len(item)))) as server:
+        http = Http(max_response_bytes=64_000_000)
+        outcome = call(source_at(server.url), tool_at(server.url, "/thing"), http=http)
+    assert outcome.evidence == "the response holds more than 2,000,000 values or lines"

@@ -226,3 +226,37 @@ def test_history_does_not_grow_without_end(night):
             night([tool], source_at(server.url))
     entries = night.history.load([old, tool])
     assert list(entries) == ["a"] and len(entries["a"].latencies) == len(entries["a"].good_times) == 30
+
+
+TOWN = {"type": "string", "examples": ["Kiel"]}
+REFUSAL = {"vastaus": {"koodi": 30, "viesti": "Avain ei ole voimassa"}}
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict", "controls"),
+    [
+        (lambda town: REFUSAL, "call_failed", 1),
+        (lambda town: {"viesti": f"Terveisiä kaupungista {town} sinulle"}, "alive", 1),
+        (lambda town: {"taivas": "sataa koko päivän"} if town == "Kiel" else REFUSAL, "alive", 1),
+        (lambda town: {"celsius": 14, "sky": "light rain"}, "alive", 0),
+        (lambda town: {"weather": "rain all day long"}, "alive", 0),
+    ],
+    ids=["refuses all", "echoes", "knows its towns", "ignores", "ignores, in a sentence"],
+)
+def test_a_control_call_unmasks_an_error_in_unknown_words_once(night, answer, verdict, controls):
+    with serving(lambda request: answer(request.query["town"])) as server:
+        for _ in range(2):
+            probe = night([tool_at(server.url, "/weather", town=TOWN)], source_at(server.url))["weather"]
+            assert probe.verdict == verdict
+    assert sum(request.query["town"] != "Kiel" for request in server.seen) == controls
+
+
+def test_an_error_in_unknown_words_is_no_drift_and_a_source_may_overrule_that(night):
+    with serving(lambda _: {"celsius": 14}) as server:
+        tools = [tool_at(server.url, "/weather", town=TOWN)]
+        good = night(tools, source_at(server.url))["weather"]
+        server.answer = lambda _: REFUSAL
+        bad = night(tools, source_at(server.url))["weather"]
+        assert (bad.verdict, bad.samples, bad.drifted) == ("call_failed", good.samples, False)
+        rule = {"pointer": "/vastaus/koodi", "success": [30]}
+        assert night(tools, source_at(server.url, verdict=rule))["weather"].verdict == "alive"

@@ -24,6 +24,8 @@ class CallOutcome:
     had_no_effect: bool = False  # the request is known not to have been acted on
     seconds: float = 0
     faked: frozenset[str] = frozenset()  # the text of each value in the result that a mask has changed
+    is_doubtful: bool = False  # alive, but it may be an error in words that are not known
+    response: JsonObject | None = None  # masked, and fit to be stored and judged again
 
     @property
     def is_alive(self) -> bool:
@@ -59,6 +61,9 @@ class Executor(Protocol):
 
     async def call(self, tool: Tool, arguments: JsonObject) -> CallOutcome:
         """A failure is an outcome too. Only trouble with a credential raises."""
+
+    def judge(self, tool: Tool, arguments: JsonObject, response: JsonObject) -> CallOutcome:
+        """Today's verdict on a response that was stored."""
 
     def control(self, tool: Tool, entry: str) -> Tool:
         """What a source's `state` names, as a tool at this one's server."""

@@ -11,6 +11,7 @@ from toolglot.canonical import JsonObject, canonical_json
 from toolglot.models.model import Model
 from toolglot.paging import MOST_FURTHER_PAGES, next_page
 from toolglot.probing.argument_sets import MOST_SAMPLES, guessed_sets, placeholder, properties_of, required_by
+from toolglot.probing.control_call import ControlCall
 from toolglot.probing.feeds import Lead
 from toolglot.probing.record_lists import record_lists
 from toolglot.tools import Tool, Verdict
@@ -24,14 +25,15 @@ _MOST_GUESSES = 3  # one, and two repairs
 
 
 class ArgumentFinder:
-    def __init__(self, tool: Tool, executors: Executors) -> None:
+    def __init__(self, tool: Tool, executors: Executors, control: ControlCall) -> None:
         self.tool = tool
         self.successes: list[tuple[JsonObject, CallOutcome]] = []
         self.failures: list[tuple[JsonObject, CallOutcome]] = []
         self.pages: list[tuple[JsonObject, CallOutcome]] = []
         self.lead: Lead | None = None  # that gave the successes
         self.improvised = self.accepts_empty = False
-        self._executors = executors
+        self.is_recording = True  # and not merely refreshing a verdict
+        self._executors, self._control = executors, control
         self._tried: set[str] = set()
         self._misfits: list[JsonObject] = []
         self._placeholders: list[JsonObject] = []
@@ -48,7 +50,8 @@ class ArgumentFinder:
         outcomes = [outcome for _, outcome in self.failures]
         # A 403 may be about one record only.
         is_hopeless = any(o.verdict is not Verdict.CALL_FAILED and o.status != 403 for o in outcomes)
-        server_errors = sum(outcome.temporary for outcome in outcomes)
+        # A page with status 200 may be how this API says "not found".
+        server_errors = sum(o.temporary and not (self._is_read and o.status == 200) for o in outcomes)
         gives_up = server_errors >= (_MOST_SERVER_ERRORS if self._is_read else 1)
         return bool(self.successes) or is_hopeless or gives_up
 
@@ -73,8 +76,18 @@ class ArgumentFinder:
         outcome = await self._executors.call(self.tool, arguments)
         if outcome.is_empty and self.accepts_empty:
             outcome = replace(outcome, verdict=Verdict.ALIVE)
+        return await self._file(arguments, outcome)
+
+    async def _file(self, arguments: JsonObject, outcome: CallOutcome) -> CallOutcome:
+        outcome = await self._control.screened(arguments, outcome, may_call=self.is_recording)
         (self.successes if outcome.is_alive else self.failures).append((arguments, outcome))
         return outcome
+
+    async def start_recording(self) -> None:
+        """What was good enough for a verdict must pass the control call to become a sample."""
+        self.is_recording, found, self.successes = True, self.successes, []
+        for arguments, outcome in found:
+            await self._file(arguments, outcome)
 
     async def follow(self, leads: Iterable[Lead]) -> None:
         """Tries real records, a few from each lead, until one lead works."""

@@ -64,6 +64,7 @@ class HistoryEntry(Record):
     tried: str = (
         ""  # for a write that did not work: names what was known, so that it is not tried every night
     )
+    refusal: str = ""  # names an answer that a control call has shown to be an error, so that one is enough
 
     def after_round(self, latency: float | None, now: float, settings: Probing) -> "HistoryEntry":
         failures = self.failures + 1 if latency is None else 0

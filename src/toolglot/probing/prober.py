@@ -13,6 +13,7 @@ from toolglot.concurrency import map_concurrently
 from toolglot.models.model import Model
 from toolglot.probing.argument_finder import ArgumentFinder
 from toolglot.probing.argument_sets import documented_sets, placeholder, required_by
+from toolglot.probing.control_call import ControlCall
 from toolglot.probing.feeds import SURE, Producers, leads, with_real_ids
 from toolglot.probing.history import SAMPLE_CHARS, History, HistoryEntry, SampleSet, probes_of
 from toolglot.probing.links import confirm_links
@@ -75,6 +76,7 @@ class _Round:
     def __post_init__(self) -> None:
         self._now = self.history.clock()
         self._finders: dict[str, ArgumentFinder] = {}  # those that are still open
+        self._controls: dict[str, ControlCall] = {}
         self._tried: dict[str, str] = {}
         self._drifts: dict[str, str] = {}
 
@@ -109,9 +111,11 @@ class _Round:
                 return self._conclude(tool, CallOutcome(entry.probe.verdict, entry.probe.evidence))
         if is_due and (self.fresh or not entry or entry.recording or tool.effect == "write"):
             await self.executors.start_clean(tool)
-        finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
+        refusal = entry.refusal if entry and not self.fresh else ""
+        control = self._controls[tool.name] = ControlCall(tool, self.executors, refusal)
+        finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors, control)
         if sample_set:
-            finder.accepts_empty = sample_set.is_empty
+            finder.accepts_empty, finder.is_recording = sample_set.is_empty, is_due
             known = [sample.arguments for sample in sample_set.samples]
             await finder.try_sets(known, enough=len(known) if is_due else 1)
             if finder.successes and not is_due:
@@ -120,10 +124,13 @@ class _Round:
                     structure = merged(sample_set.shape, structure_of(finder.successes[0][1].result))
                     return await self._pass(finder, sample_set.updated(shape=structure))
                 await finder.try_sets(known, enough=len(known))
+            await finder.start_recording()
+            if not finder.successes:
+                self._drifts.pop(tool.name, None)  # it was an error
             if finder.successes and not (sample_set.improvised and self.writer):
                 return await self._pass(finder, await self._record(finder, sample_set.wave))
             if finder.successes:
-                finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors)
+                finder = self._finders[tool.name] = ArgumentFinder(tool, self.executors, control)
             elif any(outcome.temporary for _, outcome in finder.failures):
                 return self._conclude(tool, finder.failure())  # an outage is no reason for new samples
         await self._find(0, Producers([]), finder)
@@ -246,6 +253,8 @@ class _Round:
             sample_set = entry.recording.updated(definition="", samples=[], records=[], feeds={})
         is_final = outcome.verdict in (Verdict.CALL_FAILED, Verdict.NOT_PROBED) and not outcome.temporary
         tried = self._tried.get(tool.name, "") if is_final else ""
+        if control := self._controls.pop(tool.name, None):
+            entry = entry.updated(refusal=control.refusal)
         self.entries[tool.name] = entry.updated(
             probe=probe.updated(**standing), recording=sample_set, tried=tried
         )

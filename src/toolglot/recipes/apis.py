@@ -75,6 +75,21 @@ class Mask(Settings):
         return patterns
 
 
+class VerdictField(Settings):
+    pointer: str = Field(pattern="^/")
+    """The field, as a JSON Pointer such as `/header/resultCode`."""
+    success: list[bool | int | str] = []
+    """The values that mean success. Any other is a failure."""
+    failure: list[bool | int | str] = []
+    """Or the values that mean failure. Any other is a success, and so is a response without the field."""
+
+    @model_validator(mode="after")
+    def _has_one_list(self) -> Self:
+        if bool(self.success) == bool(self.failure):
+            raise ValueError("needs either success or failure")
+        return self
+
+
 class SourceExample(Settings):
     tool: str
     """The tool's name, as `toolglot tools` prints it."""
@@ -119,6 +134,9 @@ class Source(Settings):
     """Fixed headers for every call. Secrets belong in `auth`."""
     mask: Mask = Mask()
     """Personal data to replace in responses."""
+    # Left out where it is unset, since stored hashes cover this table.
+    verdict: VerdictField | None = Field(None, exclude_if=lambda verdict: verdict is None)
+    """The field of a 2xx response that says whether an HTTP call worked, in place of toolglot's own rules."""
     country: str | None = None
     """The country of these APIs, as an ISO code or `global`."""
     category: str | None = None

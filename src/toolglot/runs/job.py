@@ -25,7 +25,7 @@ _LEFT_OUT: dict[tuple[Stage, ...], str] = {
     "webhook publish dask database_url_env http.deadline_seconds http.host_concurrency "
     "http.host_requests_per_second http.contact",
     before("probe"): "probe sources.allow sources.uncallable sources.mask sources.auth sources.headers "
-    "sources.public_url sources.reset questions http.avoid_hosts",
+    "sources.public_url sources.reset sources.verdict questions http.avoid_hosts",
     before("generate"): "writer seed today split agent",
     before("score"): "judges score threshold corrections embedding_model",
     before("answer"): "solver user answer refusals sources.state",
@@ -47,6 +47,7 @@ class Job(Record):
     epochs: dict[str, int] = {}
     reviews: Reviews = Reviews()
     policy: str | None = None  # the text of `agent.system_prompt`
+    accept_drop: bool = False
     processes: int = 1  # how many share the limits of each server and host
 
     @property

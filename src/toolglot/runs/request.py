@@ -67,6 +67,7 @@ class BuildRequest(Record):
             epochs=epochs,
             reviews=reviews,
             policy=policy_of(recipe),
+            accept_drop=self.accept_drop,
         )
 
     def checked(self, recipe: Recipe) -> tuple["BuildRequest", Run | None]:

@@ -71,7 +71,9 @@ class Runtime:
     def planner(self, probed: Shard) -> Planner:
         with self._lock:
             if probed.content not in self._planners:
-                usable = probed.read(self._job.workspace, UsableTool)
+                usable = list(probed.read(self._job.workspace, UsableTool))
+                called = [(one.tool, one.probe) for one in usable if one.verification == "executed"]
+                self.responses.outages.watch(called, may_stop=not self._job.accept_drop)
                 self._planners[probed.content] = Planner(
                     self._job.recipe, usable, self.embeddings, self._job.policy
                 )

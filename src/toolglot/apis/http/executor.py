@@ -8,7 +8,7 @@ from toolglot.apis.http.credentials import is_own_host
 from toolglot.apis.http.refusals import Refusals
 from toolglot.apis.http.requests import build_request
 from toolglot.apis.http.responses import Body, HttpResponse, Obstacle, Unreachable, read_body
-from toolglot.apis.http.verdicts import EMPTY, Finding, classify_response, message_in
+from toolglot.apis.http.verdicts import EMPTY, Finding, classify, classify_challenge, message_in
 from toolglot.apis.http.web import Web
 from toolglot.apis.masks import apply_mask, hide_keys, with_address
 from toolglot.apis.outcomes import CallOutcome
@@ -19,7 +19,7 @@ from toolglot.records import Rejected
 from toolglot.secrets import Secrets
 from toolglot.tools import SANDBOX_ORIGIN, Tool, Verdict
 
-_LONGEST_QUOTE, _LONGEST_ERROR = 400, 1000
+_LONGEST_QUOTE, _LONGEST_ERROR, _LONGEST_KEPT_FAILURE = 400, 1000, 20_000
 _PORT = re.compile(r"(?<=[a-z0-9\]]):\d{2,5}\b", re.IGNORECASE)
 # What differs between two responses to the same request: times, Unix times and request ids.
 _PASSING = re.compile(
@@ -112,46 +112,79 @@ class HttpExecutor:
             return CallOutcome(verdict, evidence, temporary=error.temporary, had_no_effect=was_unsent)
 
     def _read(self, tool: Tool, arguments: JsonObject, response: HttpResponse) -> CallOutcome:
-        source, body = self._source_of(tool), read_body(response)
+        source, body, status = self._source_of(tool), read_body(response), response.status
         # The verdict is drawn from the real body, and all that is kept from the masked one.
-        finding = classify_response(response, body, arguments)
+        finding = classify_challenge(response, body) or classify(
+            status, body, tool, arguments, source.verdict
+        )
         value = with_address(hide_keys(body.value, self._secrets), tool.server, source.public_url)
         value, faked = apply_mask(value, source.mask, self._mask_key)
-        # Where something was to be done and not told, it is enough that no error came.
-        is_order = tool.effect == "write" or tool.name == source.for_operation(tool.operation).reset
-        if is_order and 200 <= response.status < 300 and (finding == EMPTY or body.kind == "text"):
-            finding = Finding(Verdict.ALIVE) if finding == EMPTY else finding
-            if body.kind != "data" and (source.mask.fields or not value):
-                value, body = {"status": response.status}, replace(body, kind="data")
-        if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
-            finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
-        evidence = f"HTTP {response.status}" + (f" with {finding.cause}" if finding.cause else "")
-        outcome = CallOutcome(finding.verdict, evidence, response.status, seconds=response.seconds)
-        if outcome.is_alive:
-            paging = response.paging if isinstance(value, dict | list) else {}
-            return replace(outcome, result=value, faked=faked, paging=paging)
-        if finding == EMPTY and body.kind == "data":
-            outcome = replace(outcome, result=value, is_empty=True)
-        # Fields cannot be found in prose, so only a complaint about our own arguments is quoted.
-        may_quote = not source.mask.fields or (response.status in (400, 422) and body.kind == "data")
-        if may_quote and (quote := _quote(replace(body, value=value))):
-            evidence += f": {quote}"
-        if (
-            finding.verdict is Verdict.CALL_FAILED
-            and not finding.temporary
-            and finding.cause in ("", "an error")
-        ):
-            told = _error_in(replace(body, value=value)) if may_quote else {}
-            outcome = replace(outcome, error={"status": response.status, **told})
+        body = replace(body, value=value)
+        outcome = self._outcome(tool, finding, status, body, response.paging)
+        if outcome.is_answer:
+            is_safe = body.kind == "data" or not source.mask.fields
+        else:
+            is_safe = _may_quote(source, status, body) and len(to_json(value)) <= _LONGEST_KEPT_FAILURE
+        kept = {"status": status, "kind": body.kind, "value": value, "paging": response.paging}
+        evidence = outcome.evidence
         if finding.verdict is Verdict.NEEDS_KEY and source.auth and not self.signs(tool):
             is_own = is_own_host(source, response.url, tool)
             evidence += f"; set {'auth.header or auth.query' if is_own else 'base_url'} to have the key sent"
         return replace(
             outcome,
             evidence=evidence,
-            temporary=finding.temporary,
-            had_no_effect=response.status in (401, 403, 429),
+            seconds=response.seconds,
+            faked=faked if outcome.is_alive else frozenset(),
+            response=kept if is_safe else None,
         )
+
+    def judge(self, tool: Tool, arguments: JsonObject, response: JsonObject) -> CallOutcome:
+        status, body = response["status"], Body(response["kind"], response["value"])
+        finding = classify(status, body, tool, arguments, self._source_of(tool).verdict)
+        return self._outcome(tool, finding, status, body, response["paging"])
+
+    def _outcome(
+        self, tool: Tool, finding: Finding, status: int, body: Body, paging: JsonObject
+    ) -> CallOutcome:
+        """`body` is masked."""
+        source = self._source_of(tool)
+        # Where something was to be done and not told, it is enough that no error came.
+        is_order = tool.effect == "write" or tool.name == source.for_operation(tool.operation).reset
+        if is_order and 200 <= status < 300 and (finding == EMPTY or body.kind == "text"):
+            finding = Finding(Verdict.ALIVE) if finding == EMPTY else finding
+            if body.kind != "data" and (source.mask.fields or not body.value):
+                body = Body("data", {"status": status})
+        if source.mask.fields and finding.verdict is Verdict.ALIVE and body.kind == "text":
+            finding = Finding(Verdict.CALL_FAILED, "plain text, in which mask.fields cannot be found")
+        evidence = f"HTTP {status}" + (f" with {finding.cause}" if finding.cause else "")
+        outcome = CallOutcome(finding.verdict, evidence, status)
+        if outcome.is_alive:
+            paging = paging if isinstance(body.value, dict | list) else {}
+            return replace(outcome, result=body.value, paging=paging, is_doubtful=finding.is_doubtful)
+        if finding == EMPTY and body.kind == "data":
+            outcome = replace(outcome, result=body.value, is_empty=True)
+        may_quote = _may_quote(source, status, body)
+        if may_quote and (quote := _quote(body)):
+            evidence += f": {quote}"
+        if (
+            finding.verdict is Verdict.CALL_FAILED
+            and not finding.temporary
+            and finding.cause in ("", "an error")
+        ):
+            outcome = replace(outcome, error={"status": status, **(_error_in(body) if may_quote else {})})
+        return replace(
+            outcome, evidence=evidence, temporary=finding.temporary, had_no_effect=status in (401, 403, 429)
+        )
+
+
+def _may_quote(source: Source, status: int, body: Body) -> bool:
+    """Fields cannot be found in prose, so only a complaint about our own arguments is quoted."""
+    return not source.mask.fields or (status in (400, 422) and body.kind == "data")
+
+
+def steady_text(value: Json) -> str:
+    """The same for two responses that differ only in their times and request ids."""
+    return _PASSING.sub("…", to_json(value))
 
 
 def _quote(body: Body) -> str:

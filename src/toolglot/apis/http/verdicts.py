@@ -4,26 +4,49 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from toolglot.apis.http.envelopes import (
+    declared_success,
+    has_all_documented,
+    is_failed_header,
+    is_notice,
+    lacks_documented,
+)
 from toolglot.apis.http.responses import TEMPORARY_STATUSES, Body, HttpResponse
 from toolglot.canonical import Json, JsonObject, to_json
-from toolglot.tools import Verdict
+from toolglot.recipes.apis import VerdictField
+from toolglot.tools import Tool, Verdict
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(phrases), re.IGNORECASE)
 
 
+def _whole(*phrases: str) -> str:
+    return f"(?<![a-z])({'|'.join(phrases)})(?![a-z])"
+
+
+# These two are searched in `_words`. A word that may also name a field, such as a quota, counts only in a phrase.
 _KEY = _any_of(
-    r"(api|access|app|auth|licen[cs]e|subscription|service|user)[ _-]?(key|token)",
-    r"(invalid|expired)[ _](key|token)\b|\b(key|token)( is| has)? (invalid|expired)",
-    "unauthori[sz]ed|unauthenticated|not authenticated|authentication|authori[sz]ation|credentials",
-    r"(log|sign)[ -]?in required|must (be logged|log) in",
-    "clave de api|clé d.api|chave d[ae] api|api-schlüssel",
+    _whole(
+        r"(api|access|app|auth|licen[cs]e|subscription|service|user)[ -]?(key|token)s?",
+        r"(invalid|expired) (key|token)|(key|token)( is| has)? (invalid|expired)",
+        "unauthori[sz]ed|unauthenticated|not authenticated",
+        r"(authentication|authori[sz]ation|credentials)(?![ -](?!(is|are|was|were|has|have|not|to|for|header"
+        r"|error|exception|fail\w+|required|needed|missing|invalid|denied|expired|token|provided)\b)[a-z])",
+        r"(log|sign)[ -]?in required|must (be logged|log) in",
+        "clave de api|clé d.api|chave d[ae] api|api-schlüssel",
+    ),
     "密钥|金鑰|未授权|未登录|APIキー|인증키|ключ api|api[- ]ключ",
 )
+_LIMIT = _whole(r"rate[ -]?limits?|quotas?|(daily|monthly|usage|requests?) limit|number of (\w+ )?requests")
+_SPENT = _whole(
+    "exceeded|exceeds error|exhausted|reached|spent|used up|hit|out of(?! range)|over|insufficient|no more",
+    r"per (second|minute|hour|day|month)|try again|retry",
+)
 _QUOTA = _any_of(
-    r"rate[ _-]?limit|too many requests|quota|throttl|over_query_limit",
-    r"(daily|monthly|usage|request) limit|请求过于频繁|次数超限",
+    f"{_LIMIT}.{{0,80}}{_SPENT}|{_SPENT}.{{0,80}}{_LIMIT}",
+    _whole("too many requests|rate[ -]?limited|throttl(ed|ing)|over query limit"),
+    f'(^|: "){_LIMIT}( error)?("|$)|请求过于频繁|次数超限',
 )
 _CHALLENGE = _any_of(
     "just a moment|captcha|checking (the|your) browser|attention required|access denied",
@@ -38,7 +61,11 @@ _FAILED = _any_of("err(or)?|fail(ed|ure)?|false|ko|nok|(invalid|bad|not|over|req
 _BAD_TEXT = _any_of(r"(fatal )?(error|exception)\s*[:!-]|(not found|bad request|forbidden|invalid .*)$")
 
 # Field names, in lower case and without separators.
-_ERROR_FIELD = _any_of("(has|is)?(err|errors?)(msg|message|description|text|info)?|exception|fault")
+_ERROR_FIELD = _any_of(
+    "(has|is)?(err|errors?)(msg|message|description|text|info)?|exception|fault",
+    "fehler(meldung)?|erreurs?|erros?|errores?|fout(melding)?|błąd|chyba|hata|galat|lỗi",
+    "ошибка|помилка|خطأ|错误|錯誤|エラー|오류",
+)
 _MESSAGE_FIELD = _any_of("(status|result)?(message|msg)s?|details?|reason|info|information|note|#text")
 _CODE_FIELD = _any_of("(http|status|result|response|ret|err|error)?(code|status)|cod|ret|errno")
 _STATE_FIELD = _any_of("success|ok|status|stat|result|response")
@@ -55,30 +82,61 @@ class Finding:
     verdict: Verdict
     cause: str = ""
     temporary: bool = False
+    is_doubtful: bool = False  # alive, though it has the form of a message
 
 
 EMPTY = Finding(Verdict.CALL_FAILED, "an empty result")
 
 
-def classify_response(response: HttpResponse, body: Body, arguments: JsonObject) -> Finding:
+def classify_challenge(response: HttpResponse, body: Body) -> Finding | None:
     text = body.value[:20_000] if body.kind == "page" else ""
     if response.headers.get("cf-mitigated") == "challenge" or (
         response.status in (202, 403, 503) and _CHALLENGE.search(text)
     ):
         return Finding(Verdict.BLOCKED, "a challenge for browsers")
-    if not 200 <= response.status < 300:
-        return _classify_status(response.status, message_in(body), has_arguments=bool(arguments))
+    return None
+
+
+def classify(
+    status: int, body: Body, tool: Tool, arguments: JsonObject, field: VerdictField | None
+) -> Finding:
+    """The status decides first, then the source's own rule, then the spec's schema, and words last."""
+    if not 200 <= status < 300:
+        return _classify_status(status, message_in(body), has_arguments=bool(arguments))
     if body.kind == "page":
-        return _classify_page(text)
+        return _classify_page(body.value[:20_000])
     if body.kind == "binary":
         return Finding(Verdict.CALL_FAILED, "binary data, which cannot make a row")
     if body.kind == "broken":
-        return Finding(Verdict.CALL_FAILED, "a body that cannot be read")
-    if is_error(body.value, list(arguments.values())):
+        return Finding(Verdict.CALL_FAILED, "a body that cannot be read", temporary=True)
+    value, given = body.value, list(arguments.values())
+    schema = (tool.operation and tool.operation.response_schema) or {}
+    has_worked, is_doubtful = declared_success(value, field), False
+    if has_worked is None and _is_documented_data(value, schema):
+        has_worked = True
+    if has_worked is None:
+        # A write may well answer with a mere message, whatever its spec says.
+        is_read = tool.effect == "read"
+        is_message = is_read and is_notice(value, tool)
+        may_be_failure = is_read or re.search("(?i)error|fail|invalid", message_in(body))
+        has_worked = not (
+            (is_message and lacks_documented(value, schema))
+            or (may_be_failure and is_failed_header(value, given))
+            or is_error(value, given)
+        )
+        is_doubtful = is_message and not has_all_documented(value, schema)
+    if not has_worked:
         return _classify_message(message_in(body), "an error")
-    if is_empty(body.value):
-        return EMPTY
-    return Finding(Verdict.ALIVE)
+    return EMPTY if is_empty(value) else Finding(Verdict.ALIVE, is_doubtful=is_doubtful)
+
+
+def _is_documented_data(value: Json, schema: JsonObject) -> bool:
+    """A schema may describe the envelope of errors too, so the body must hold more than that."""
+    if not (isinstance(value, dict) and has_all_documented(value, schema)):
+        return False
+    fields = _fields(value)
+    has_data = any(not isinstance(item, dict) for item in _payload(fields))
+    return has_data and not any(_ERROR_FIELD.fullmatch(name) or name in ("success", "ok") for name in fields)
 
 
 def message_in(body: Body) -> str:
@@ -109,11 +167,15 @@ def _classify_status(status: int, message: str, *, has_arguments: bool) -> Findi
 
 
 def _classify_message(message: str, cause: str = "", otherwise: Verdict = Verdict.CALL_FAILED) -> Finding:
-    if _QUOTA.search(message):
+    if _QUOTA.search(_words(message)):
         return Finding(Verdict.BLOCKED, "a spent quota", temporary=True)
-    if _KEY.search(message) or re.search(r'(?i)(code|status|cod)": "?401\b', message):
+    if _KEY.search(_words(message)) or re.search(r'(?i)(code|status|cod)": "?401\b', message):
         return Finding(Verdict.NEEDS_KEY, "a demand for a key")
     return Finding(otherwise, cause)
+
+
+def _words(message: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", message)
 
 
 def _classify_page(text: str) -> Finding:
@@ -123,14 +185,14 @@ def _classify_page(text: str) -> Finding:
         return Finding(Verdict.NEEDS_KEY, "a login page")
     if _CHALLENGE.search(text):
         return Finding(Verdict.BLOCKED, "a challenge for browsers")
-    return Finding(Verdict.CALL_FAILED, "a web page in place of data")
+    return Finding(Verdict.CALL_FAILED, "a web page in place of data", temporary=True)
 
 
 def is_error(value: Json, arguments: list[Json]) -> bool:
     """A response that holds data of its own is healthy, whatever its words: a log entry, a failed payment."""
     if isinstance(value, str):
-        demands = _KEY.search(value) and re.search(r"(?i)requir|missing|invalid|need|unauth", value)
-        return len(value) < 300 and bool(_BAD_TEXT.match(value) or demands)
+        demands = re.search(r"(?i)requir|missing|invalid|need|unauth", value)
+        return len(value) < 300 and bool(_BAD_TEXT.match(value) or (demands and _KEY.search(_words(value))))
     if isinstance(value, list):
         return len(value) == 1 and isinstance(value[0], dict) and is_error(value[0], arguments)
     if not isinstance(value, dict):
@@ -163,8 +225,16 @@ def _signals_failure(name: str, item: Json, fields: JsonObject) -> bool:
     if _CODE_FIELD.fullmatch(name) and re.fullmatch(r"-?[0-9]{1,9}", str(item)):
         return int(item) != 0 if name.startswith("err") else 400 <= int(item) < 600 or int(item) < 0
     if isinstance(item, str) and _MESSAGE_FIELD.fullmatch(name):
-        return is_error(item, []) or (len(item) < 300 and bool(_QUOTA.search(item)))
+        return is_error(item, []) or (len(item) < 300 and bool(_QUOTA.search(_words(item))))
     return False
+
+
+def says_only_a_message(value: Json) -> bool:
+    """Whether it is text, or an envelope with nothing in it."""
+    if not isinstance(value, dict):
+        return isinstance(value, str)
+    fields = _fields(value)
+    return any(map(_MESSAGE_FIELD.fullmatch, fields)) and not _payload(fields)
 
 
 def is_empty(value: Json) -> bool:

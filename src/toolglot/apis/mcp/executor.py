@@ -154,6 +154,10 @@ class McpExecutor:
             return CallOutcome(Verdict.CALL_FAILED, "an empty result", result=value, is_empty=True)
         return CallOutcome(Verdict.ALIVE, "a result", result=value, faked=faked)
 
+    def judge(self, tool: Tool, arguments: JsonObject, response: JsonObject) -> CallOutcome:
+        """A server says itself whether a call failed, so a stored result stands."""
+        return CallOutcome(Verdict.ALIVE, "a result", result=response["value"])
+
     def _failed(self, failure: ServerFailed) -> CallOutcome:
         """A crash or a hang in a call may be that call's own doing, as a 500 may."""
         is_down = not failure.was_sent or bool(
