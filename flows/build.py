@@ -8,18 +8,16 @@ from prefect import flow
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
-from toolglot.errors import BudgetReached, Dropped, ToolglotError
+from toolglot.errors import ToolglotError
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, cover_missed_runs, name_flow_run
 from toolglot.flows.pipeline import Pipeline
+from toolglot.runs.ending import record_failure, recording
 from toolglot.runs.request import BuildRequest
-from toolglot.runs.run import Run, RunFailed, RunRecorder, runs_in
+from toolglot.runs.run import Run, RunFailed, runs_in
 from toolglot.runs.webhook import notify
 from toolglot.stages import Stage
-from toolglot.storage.failures import cause_of
 from toolglot.storage.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 
 @flow(name="toolglot build", persist_result=False)
@@ -80,48 +78,22 @@ def _build(request: BuildRequest) -> Run:
         raise
     with workspace.dataset_lock(recipe.name):
         bury_killed_runs(workspace, recipe.name)
-        run = Run(
-            dataset=recipe.name,
-            recipe=Path(request.recipe),
-            workspace=workspace.root,
-            options=request.options,
-            flow_run=flow_run.get_id(),
-            sources=[source.name for source in recipe.sources],
-            webhook=recipe.webhook,
-            database_url_env=recipe.database_url_env,
-        )
-        name_flow_run(run)
-        recorder = RunRecorder(run)
-        try:
-            Pipeline(request, recipe, recorder).run_stages()
-        except Exception as error:
-            run = recorder.end("failed", _cause(recorder.run, error), getattr(error, "exit_status", 1))
-            notify(recipe.webhook, "budget" if isinstance(error, BudgetReached) else "failed", run)
-        except BaseException:
-            recorder.end(
-                "crashed", f"it was interrupted. Resume: {recorder.run.command(recorder.run.resume_stage)}"
-            )
-            raise
-        else:
-            run = recorder.end("completed")
+        with recording(request.new_run(recipe, flow_run.get_id())) as recorder:
+            name_flow_run(recorder.run)
+            try:
+                Pipeline(request, recipe, recorder).run_stages()
+            except Exception as error:
+                run = record_failure(recorder, request, error)
+            else:
+                run = recorder.end("completed")
         show_outcome(run)
         return run
-
-
-def _cause(run: Run, error: Exception) -> str:
-    if (cause := cause_of(error)) is None:
-        log.error("An unexpected error", exc_info=error)
-        cause = f"{type(error).__name__}: {error}"
-    if run.stage(stage := run.resume_stage).status != "failed":
-        return cause
-    way_on = "To accept that: {} --accept-drop" if isinstance(error, Dropped) else "Resume: {}"
-    return f"{stage} failed: {cause.rstrip('.')}. {way_on.format(run.command(stage))}"
 
 
 def _report_broken_recipe(request: BuildRequest, workspace: Workspace, error: ToolglotError) -> None:
     """A recipe that cannot be read names no webhook, so use the one that it named last."""
     path = Path(request.recipe)
-    if last := next((run for run in runs_in(workspace) if run.recipe == path), None):
+    if last := next((run for run in runs_in(workspace) if run.locate_recipe() == path), None):
         run = Run(
             dataset=last.dataset, recipe=path, workspace=workspace.root, status="failed", error=str(error)
         )

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from urllib.parse import quote
 
 from toolglot.child_server import ChildServer
 from toolglot.concurrency import BackgroundLoop
-from toolglot.errors import ToolglotError
+from toolglot.errors import Damaged, ToolglotError
+from toolglot.storage.database import is_damaged, misread_in_url
 from toolglot.storage.files import write_text
 from toolglot.storage.workspace import Workspace
 
@@ -103,6 +105,9 @@ def _served_address(workspace: Workspace) -> str | None:
 def _own_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
     """Prefect's ephemeral server would outlive a killed build, and drop the last task runs of a finished one."""
     workspace.prefect.mkdir(parents=True, exist_ok=True)
+    database = workspace.prefect / "prefect.db"
+    # Prefect would put the path in its URL unquoted.
+    quoted = {"PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(database))}"}
     ui = {
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.prefect / "ui"),
@@ -111,6 +116,7 @@ def _own_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
     env = (
         _SERVER
         | (_WITHOUT_UI if ui_port is None else ui)
+        | (quoted if misread_in_url(database) else {})
         | os.environ
         | {"PREFECT_HOME": str(workspace.prefect)}
     )
@@ -120,7 +126,15 @@ def _own_server(workspace: Workspace, ui_port: int | None) -> Iterator[str]:
             server = ChildServer("prefect.server.api.server:create_app", ui_port or 0, env, log)
             stack.callback(server.stop)
             import_module("toolglot.flows.build")  # slow, so done while the server starts
-            address = f"http://127.0.0.1:{server.wait_for_port()}/api"
+            try:
+                address = f"http://127.0.0.1:{server.wait_for_port()}/api"
+            except ToolglotError:
+                if not is_damaged(database):
+                    raise
+                raise Damaged(
+                    f"{database} is damaged. Delete it with its -wal and -shm files; "
+                    "only the history in the Prefect UI is lost"
+                ) from None
         if ui_port is not None:
             write_text(workspace.prefect / "address", address)
             stack.callback((workspace.prefect / "address").unlink)

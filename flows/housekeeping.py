@@ -20,7 +20,9 @@ _SCHEDULED_TAG = "auto-scheduled"
 
 def bury_killed_runs(workspace: Workspace, dataset: str) -> None:
     """The caller holds the dataset's lock, so a run that still counts as running is dead."""
-    run = next((run for run in runs_in(workspace) if run.dataset == dataset), None)
+    runs = (run for run in runs_in(workspace) if run.dataset == dataset)
+    # One that failed before Prefect started never held the lock, and so buried no other.
+    run = next((run for run in runs if run.flow_run or not run.ended), None)
     if run is None or run.status != "running":
         return
     error = f"it was killed. Resume: {run.command(run.resume_stage)}" if run.recipe else "it was killed"

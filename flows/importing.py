@@ -10,7 +10,8 @@ from prefect.states import Failed
 from toolglot.flows.artifacts import show_outcome
 from toolglot.flows.housekeeping import bury_killed_runs, name_flow_run
 from toolglot.importers.importing import Import, run_import
-from toolglot.runs.run import Run, RunFailed, RunRecorder
+from toolglot.runs.ending import recording
+from toolglot.runs.run import Run, RunFailed
 from toolglot.storage.failures import cause_of
 from toolglot.storage.workspace import Workspace
 
@@ -31,15 +32,15 @@ def import_dataset(asked: Import, workspace: str) -> Any:
         run = Run(
             dataset=asked.dataset, recipe=None, workspace=place.root, flow_run=flow_run.get_id(), tasks=1
         )
-        recorder = RunRecorder(run)
-        recorder.save()
-        name_flow_run(run)
-        try:
-            convert(asked, recorder)
-            run = recorder.end("completed")
-        except Exception as error:
-            if (cause := cause_of(error)) is None:
-                raise
-            run = recorder.end("failed", cause, getattr(error, "exit_status", 1))
+        with recording(run) as recorder:
+            recorder.save()
+            name_flow_run(run)
+            try:
+                convert(asked, recorder)
+                run = recorder.end("completed")
+            except Exception as error:
+                if (cause := cause_of(error)) is None:
+                    raise
+                run = recorder.end("failed", cause, getattr(error, "exit_status", 1))
     show_outcome(run)
     return Failed(message=run.error, data=RunFailed(run)) if run.error else run

@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from toolglot.errors import ToolglotError
 from toolglot.flows.engine import SERVE_LOCK, configure_prefect, prefect_engine, wait_for_task_runs
 from toolglot.recipes.loading import load_recipe
-from toolglot.runs.preflight import check_ready
+from toolglot.runs.ending import record_failure, recording
+from toolglot.runs.preflight import Unreachable, check_ready
 from toolglot.runs.request import BuildRequest
 from toolglot.runs.run import Run, RunFailed
 from toolglot.stages import STAGES
@@ -24,11 +25,16 @@ if TYPE_CHECKING:
 
 def launch(request: BuildRequest) -> Run:
     """Raises RunFailed, or another ToolglotError where the run could not begin."""
-    request.checked(request.load_recipe())
+    recipe = request.load_recipe()
+    try:
+        request.checked(recipe)
+    except Unreachable as error:  # no mistake but a failed run, which `rerun` must find
+        with recording(request.new_run(recipe)) as recorder:
+            raise RunFailed(record_failure(recorder, request, error)) from None
     with prefect_engine(Workspace.at(request.workspace)):
         from toolglot.flows.build import build_dataset
 
-        return _run_flow(build_dataset, **request.model_dump(exclude={"is_retry"}))
+        return _run_flow(build_dataset, **request.model_dump(exclude={"is_retry", "from_start"}))
 
 
 def launch_import(asked: "Import", workspace: Workspace) -> Run:

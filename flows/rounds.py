@@ -72,7 +72,7 @@ class Rounds:
         failure = self._dispatcher.failure
         if failure and failure[0] == stage:
             return "failed"
-        if self._owed[stage] or (failure and not self._dispatcher.shards_of(stage)):
+        if not self._cells or self._owed[stage] or (failure and not self._dispatcher.shards_of(stage)):
             return "not_run"
         return "completed" if stage in self._dispatcher.worked else "reused"
 

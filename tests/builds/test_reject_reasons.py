@@ -351,6 +351,62 @@ def test_a_sound_row_is_dropped_when_reviewed_surplus_or_known(play, workspace):
     assert sorted(outcome["fate"] for outcome in outcomes.values()) == ["kept", "score: duplicate"]
 
 
+def test_a_corrected_query_is_checked_and_dated_as_it_now_reads(play, workspace, tmp_path):
+    play({"known": PLAIN}, name="benchmark")
+    cases = {
+        "benchmark": Case("kept", "Should I take a coat when I go out in Bergen?"),
+        "one": Case("kept", "Is the sky over Bergen clear at the moment?"),
+        "other": Case("kept", "Can we eat outside in Bergen tonight?"),
+        "day": Case("kept", "What will the weather be like on 2026-01-16?", {"day": "2026-01-16"}),
+    }
+    # With a system prompt of one's own, no row is dated by chance.
+    (tmp_path / "policy.md").write_text("Be brief.")
+    settings = {"score": {"keep_away_from": ["benchmark"]}, "agent": {"system_prompt": "policy.md"}}
+    before = play(cases, **settings)
+    assert_fates(before, cases)
+    assert "2026-01-15" not in before["day"]["messages"][0]["content"]
+    corrections = {
+        "benchmark": PLAIN.query,
+        "other": cases["one"].query,
+        "day": "What will the weather be like tomorrow?",
+    }
+    reviews = Reviews()
+    for name, query in corrections.items():
+        seen = {"query": query_digest(cases[name].query), "content": content_digest(before[name]["messages"])}
+        reviews.add(Review(row=before[name]["id"], **seen, corrected_query=query))
+    save_reviews(Workspace(workspace), "script", reviews)
+
+    after = play(cases | {"day": replace(cases["day"], query=corrections["day"])}, **settings)
+
+    assert after["benchmark"]["fate"] == "score: near_benchmark"
+    assert sorted([after["one"]["fate"], after["other"]["fate"]]) == ["kept", "score: duplicate"]
+    assert "2026-01-15" in after["day"]["messages"][0]["content"]
+
+
+def test_the_first_turn_of_an_imported_dialogue_is_kept_away_from(play, toolglot, tmp_path):
+    def dialogue(name, first):
+        frames = [{"service": "Sky", "state": {"active_intent": "Look", "slot_values": {"town": ["Bergen"]}}}]
+        system = {"speaker": "SYSTEM", "utterance": "It is cold."}
+        later = "Thank you. I would also like to hear about the trains that leave for the mountains."
+        asked, thanked = ({"speaker": "USER", "utterance": text, "frames": frames} for text in (first, later))
+        return {"dialogue_id": name, "turns": [asked, system, thanked, system]}
+
+    cases = {
+        "plain": PLAIN,
+        "line": Case("score: near_benchmark", "Should I take a coat when I go out in Bergen?"),
+        "lines": Case("score: near_benchmark", "Good morning to you!\nCan we eat outside in Bergen tonight?"),
+    }
+    (folder := tmp_path / "test").mkdir()
+    service = {"service_name": "Sky", "slots": [], "intents": [{"name": "Look", "required_slots": ["town"]}]}
+    (folder / "schema.json").write_text(json.dumps([service]))
+    (folder / "d.json").write_text(
+        json.dumps([dialogue(name, cases[name].query) for name in ("line", "lines")])
+    )
+    assert toolglot("import", "sgd", folder, "--name", "talks", "--json").json["rows"] == 2
+
+    assert_fates(play(cases, score={"keep_away_from": ["talks"]}), cases)
+
+
 def test_a_tool_is_on_probation_until_it_has_its_rounds(play):
     cases = {
         "new": replace(PLAIN, fate="probe: on_probation"),

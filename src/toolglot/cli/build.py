@@ -30,7 +30,7 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Build a dataset, paying only for what is not in the cache."""
-    from toolglot.cli.outcomes import json_on_failure, report_run, show_estimate
+    from toolglot.cli.outcomes import report_run, reporting_failure, show_estimate
     from toolglot.flows.launching import launch, launch_dry_run
     from toolglot.runs.request import BuildRequest
     from toolglot.storage.workspace import Workspace
@@ -38,7 +38,7 @@ def build(
     path, root = str(_recipe_path(recipe)), str(Workspace.at(workspace).root)
     request = BuildRequest(recipe=path, workspace=root, until=until, accept_drop=accept_drop, preview=preview)
     if dry_run:
-        with json_on_failure(as_json):
+        with reporting_failure(as_json):
             show_estimate(launch_dry_run(request), as_json=as_json)
     else:
         report_run(lambda: launch(request), as_json=as_json, preview=preview or 0)
@@ -66,7 +66,9 @@ def rerun(
         earlier = find_run(Workspace.at(workspace), run)
         if earlier.recipe is None:
             raise UsageError(f"run {earlier.id} was an import; run `toolglot import` again")
-        again = BuildRequest(recipe=str(earlier.recipe), workspace=str(earlier.workspace), run=earlier.id)
+        again = BuildRequest(
+            recipe=str(earlier.locate_recipe()), workspace=str(earlier.workspace), run=earlier.id
+        )
         return launch(again.updated(stage=stage, only=only, fresh=fresh, accept_drop=accept_drop))
 
     report_run(start, as_json=as_json)

@@ -1,5 +1,7 @@
 """What the user sees when a run ends."""
 
+import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -9,6 +11,7 @@ from toolglot.canonical import JsonObject
 from toolglot.cli.console import print_json, print_table, remark, say
 from toolglot.cli.progress import progress_display
 from toolglot.reports import top_reasons
+from toolglot.runs.ending import watching_runs
 from toolglot.runs.run import Run, RunFailed
 from toolglot.snapshots.samples import in_brief, sample_rows
 from toolglot.snapshots.snapshot import open_snapshot
@@ -24,24 +27,42 @@ if TYPE_CHECKING:
 
 def report_run(start: Callable[[], Run], *, as_json: bool, preview: int = 0) -> None:
     """Run it, and tell how it went. A failure is raised again, for its message and exit status."""
-    try:
-        with json_on_failure(as_json), progress_display():
-            run = start()
-    except RunFailed as failure:
-        _show(failure.run, as_json)
-        raise
+    with reporting_failure(as_json), progress_display():
+        run = start()
     _show(run, as_json, preview)
 
 
 @contextmanager
-def json_on_failure(as_json: bool) -> Iterator[None]:
-    """`--json` promises its one object also where no run began."""
-    try:
-        yield
-    except BaseException as error:
-        if as_json and not isinstance(error, RunFailed):
-            print_json(_without_a_run("failed") | {"error": cause_of(error) or repr(error)})
-        raise
+def reporting_failure(as_json: bool) -> Iterator[None]:
+    """Tell how far the run got, whatever ends it. `--json` promises its one object also where no run began."""
+    # Prefect winds a flow down on SIGTERM, and then calls this handler. The default one would print nothing.
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with watching_runs() as begun:
+        try:
+            yield
+        except RunFailed as failure:
+            _show(failure.run, as_json)
+            raise
+        except Exception as error:
+            if as_json:
+                print_json(_without_a_run("failed") | {"error": cause_of(error) or repr(error)})
+            raise
+        except BaseException:
+            _show_interrupted(begun[-1].run if begun else None, as_json)
+            raise
+        finally:
+            signal.signal(signal.SIGTERM, usual)
+
+
+def _show_interrupted(run: Run | None, as_json: bool) -> None:
+    """The run may have ended just before the signal came."""
+    error = run.error if run else "it was interrupted before a run began. Run the same command again"
+    if run:
+        _show(run, as_json)
+    elif as_json:
+        print_json(_without_a_run("failed") | {"error": error})
+    if error:
+        remark(f"Error: {error}", "red")
 
 
 def _without_a_run(status: str) -> JsonObject:

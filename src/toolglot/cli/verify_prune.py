@@ -38,6 +38,7 @@ def prune(
 ) -> None:
     """Free old runs and snapshots, never the latest. The cache stays, unless a source is named."""
     from toolglot.runs.pruning import datasets_in, expired, purge_source
+    from toolglot.runs.run import has_damaged_records
     from toolglot.storage.files import remove
     from toolglot.storage.workspace import Workspace
 
@@ -50,10 +51,12 @@ def prune(
             f"Forgot {forgotten} entries from {source}. Snapshots are immutable, and still hold their rows."
         )
         return
+    if spares_shards := has_damaged_records(folder):
+        remark("No shard is freed while a run's record is damaged, since that run may need any.", "yellow")
     removed = 0
     for dataset in datasets_in(folder):
         with folder.dataset_lock(dataset):
-            for path in list(expired(folder, dataset, keep, days)):
+            for path in list(expired(folder, dataset, keep, days, shards=not spares_shards)):
                 removed += 1
                 if not dry_run:
                     remove(path)

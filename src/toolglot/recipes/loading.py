@@ -122,6 +122,19 @@ def anchored(recipe: Recipe, folder: Path) -> Recipe:
     )
 
 
+def before_move(recipe: Recipe, now: Path, then: Path) -> Recipe:
+    """An anchored recipe, with the paths that count as settings as they were in its earlier folder."""
+
+    def old(name: str) -> str:
+        return str(then / Path(name).relative_to(now)) if Path(name).is_relative_to(now) else name
+
+    return recipe.updated(
+        sources=[source.updated(location=old(source.location)) for source in recipe.sources],
+        score=recipe.score.updated(keep_away_from=[old(name) for name in recipe.score.keep_away_from]),
+        embedding_model=old(recipe.embedding_model),
+    )
+
+
 def anchored_sources(sources: list[Source], folder: Path) -> list[Source]:
     seen: Counter[str] = Counter()
     result = []

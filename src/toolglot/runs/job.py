@@ -66,10 +66,14 @@ def fingerprint(job: Job, stage: Stage, language: str, *inputs: Json) -> str:
     return digest(stage, _code_version(), _settings(job, stage, language), inputs)
 
 
-def stage_settings(job: Job) -> dict[Stage, str]:
-    """What each stage's files are made with, to tell later whether an edit has made them stale."""
+def stage_settings(job: Job, named: Recipe | None = None) -> dict[Stage, str]:
+    """What each stage's files are made with, to tell later whether an edit has made them stale.
+
+    `named` is the job's recipe with the paths that it had before a move.
+    """
+    then = job.updated(recipe=named) if named else job
     settings = {
-        stage: digest(sorted({_settings(job, stage, tag) for tag in job.recipe.languages}))
+        stage: digest(sorted({_settings(then, stage, tag) for tag in job.recipe.languages}))
         for stage in STAGES
     }
     return settings | {"collect": digest(settings["collect"], _documents(job))}
@@ -129,11 +133,10 @@ def _code_version() -> str:
     return digest([checksum(file) for file in sorted(files)])
 
 
-def format_1_settings(job: Job) -> dict[Stage, str]:
+def format_1_settings(job: Job, recipe: Recipe) -> dict[Stage, str]:
     """How a run of format 1 named the settings of the two stages whose files a rerun takes as they are."""
     describing = {"name", "location", "base_url", "country", "category", "examples", "domains"}
     calling = {"name", "allow", "uncallable", "auth", "headers", "mask"}
-    recipe = job.recipe
 
     def named(stage: Stage, keys: set[str], *more: Json) -> list[str]:
         then = {name: text for name, text in _FORMAT_1_PROMPTS.items() if not job.prompts().is_own(name[:-3])}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from toolglot.checks.duplicates import DuplicateIndex
+from toolglot.conversation import user_texts
 from toolglot.records import Reason, Rejected
 from toolglot.rows import Candidate
 from toolglot.runs.job import Job
@@ -21,9 +22,9 @@ class OverlapFinder:
     def __init__(self, job: Job) -> None:
         self._workspace, self._reviews, self._benchmarks = job.workspace, job.reviews, DuplicateIndex()
         for snapshot in (load_snapshot(name, job.root) for name in job.recipe.score.keep_away_from):
-            for row in snapshot.rows(columns=["id", "query"]):
-                # An imported dialogue's query is all that its user says, a turn on each line.
-                for text in dict.fromkeys([row["query"], row["query"].partition("\n")[0]]):
+            for row in snapshot.rows(columns=["id", "query", "messages"]):
+                # An imported dialogue's query is all that its user says, and a candidate's only the first turn.
+                for text in dict.fromkeys([row["query"], *user_texts(row["messages"])[:1]]):
                     self._benchmarks.add(f"{row['id']} of {snapshot.manifest.name}", text)
         self._seen: defaultdict[tuple[str, str], DuplicateIndex] = defaultdict(DuplicateIndex)
         self._found: dict[str, Overlaps] = {}

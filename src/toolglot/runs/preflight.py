@@ -1,6 +1,10 @@
 """Checks that take a moment, made before Prefect starts and before anything is paid for."""
 
+from pathlib import Path
+
+from toolglot.errors import ToolglotError
 from toolglot.models.openai_client import check_reachable, key_of
+from toolglot.recipes.loading import before_move
 from toolglot.recipes.recipe import Recipe
 from toolglot.recipes.roles import Role
 from toolglot.recipes.settings import read_secret
@@ -9,6 +13,12 @@ from toolglot.runs.run import Run
 from toolglot.snapshots.publishing import open_target
 from toolglot.sources.locations import check_location
 from toolglot.stages import ROW_STAGES, Stage
+
+
+class Unreachable(ToolglotError):
+    """A role's server takes no connection, which is a failure of the stage that needs it."""
+
+    stage: Stage
 
 
 def roles_of(recipe: Recipe, stage: Stage) -> dict[str, Role]:
@@ -35,15 +45,24 @@ def check_ready(recipe: Recipe, stages: tuple[Stage, ...], *, connect: bool = Tr
     roles = {name: role for stage in stages for name, role in roles_of(recipe, stage).items()}
     for name, role in roles.items():
         key_of(name, role)
-    for name, role in roles.items() if connect else ():
-        check_reachable(name, role)
+    for stage in stages if connect else ():
+        try:
+            for name, role in roles_of(recipe, stage).items():
+                check_reachable(name, role)
+        except ToolglotError as error:
+            failure = Unreachable(str(error))
+            failure.stage = stage
+            raise failure from None
 
 
 def first_unusable(
-    earlier: Run, job: Job, stages: tuple[Stage, ...], *, only: bool
+    earlier: Run, job: Job, recipe_file: Path, stages: tuple[Stage, ...], *, only: bool
 ) -> tuple[Stage, str] | None:
     """The first of these stages whose files are missing or stale, and why."""
-    current = stage_settings(job) if earlier.format > 1 else earlier.settings | format_1_settings(job)
+    named = before_move(job.recipe, recipe_file.parent, (earlier.recipe or recipe_file).parent)
+    current = (
+        stage_settings(job, named) if earlier.format > 1 else earlier.settings | format_1_settings(job, named)
+    )
     for stage in stages:
         # Rows that a stage before still owes are topped up, unless only one stage is to run.
         may_be_unfinished = stage in ROW_STAGES and not only

@@ -21,7 +21,7 @@ def datasets_in(workspace: Workspace) -> list[str]:
     return sorted(with_snapshots | {run.dataset for run in runs_in(workspace)})
 
 
-def expired(workspace: Workspace, dataset: str, keep: int, days: float) -> Iterator[Path]:
+def expired(workspace: Workspace, dataset: str, keep: int, days: float, *, shards: bool) -> Iterator[Path]:
     """What is neither among the `keep` newest nor younger than `days`. The caller holds the dataset's lock."""
     cutoff = datetime.now(UTC) - timedelta(days=days)
     folder = workspace.snapshots / dataset
@@ -35,8 +35,9 @@ def expired(workspace: Workspace, dataset: str, keep: int, days: float) -> Itera
     last_good = next((run for run in runs if run.version), None)
     old = {run.id for run in runs[keep:] if run.started < cutoff and run is not last_good}
     yield from (workspace.runs / f"{run}.json" for run in sorted(old))
-    used = {workspace.root / shard.folder for run in runs if run.id not in old for shard in run.shards}
-    yield from (shard for shard in workspace.stages(dataset).glob("*/*") if shard not in used)
+    if shards:
+        used = {workspace.root / shard.folder for run in runs if run.id not in old for shard in run.shards}
+        yield from (shard for shard in workspace.stages(dataset).glob("*/*") if shard not in used)
 
 
 def _is_older(dataset: Path, version: str, cutoff: datetime) -> bool:

@@ -9,7 +9,7 @@ from toolglot.records import Record
 from toolglot.reviews.store import load_reviews
 from toolglot.runs.job import Job
 from toolglot.runs.preflight import check_ready, first_unusable
-from toolglot.runs.run import Run, find_run
+from toolglot.runs.run import Run, find_run, runs_in
 from toolglot.snapshots.snapshot import check_name_is_own, load_snapshot
 from toolglot.stages import STAGES, Stage, before, through
 from toolglot.storage.database import database_of
@@ -28,6 +28,7 @@ class BuildRequest(Record):
     accept_drop: bool = False
     preview: int | None = None  # make this many rows, and no snapshot
     is_retry: bool = False  # nobody chose the stage, so an earlier one is taken where that is needed
+    from_start: bool = False  # `run` has no files, so the stages before `stage` are done too
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -37,12 +38,12 @@ class BuildRequest(Record):
 
     @property
     def reused(self) -> tuple[Stage, ...]:
-        return before(self.stage) if self.stage else ()
+        return before(self.stage) if self.stage and not self.from_start else ()
 
     @property
     def forced(self) -> tuple[Stage, ...]:
         """The stages to do again even where their files are finished."""
-        return STAGES[len(self.reused) :] if self.stage and not self.is_retry else ()
+        return STAGES[STAGES.index(self.stage) :] if self.stage and not self.is_retry else ()
 
     @property
     def options(self) -> list[str]:
@@ -51,6 +52,20 @@ class BuildRequest(Record):
         flags = {"--only": self.only, "--accept-drop": self.accept_drop}
         valued = [part for option, value in values.items() if value for part in (option, str(value))]
         return valued + [flag for flag, is_set in flags.items() if is_set]
+
+    def new_run(self, recipe: Recipe, flow_run: str | None = None) -> Run:
+        root = Workspace.at(self.workspace).root
+        return Run(
+            dataset=recipe.name,
+            recipe=Path(self.recipe),
+            workspace=root,
+            ran_in=root,
+            options=self.options,
+            flow_run=flow_run,
+            sources=[source.name for source in recipe.sources],
+            webhook=recipe.webhook,
+            database_url_env=recipe.database_url_env,
+        )
 
     def job(self, run: str, recipe: Recipe, *, advance: bool = False) -> Job:
         """With `advance`, a request for fresh replies takes effect, for this run and all later ones."""
@@ -74,13 +89,20 @@ class BuildRequest(Record):
         if (self.only or self.fresh) and not self.stage:
             raise UsageError("`only` and `fresh` need a stage")
         check_ready(recipe, tuple(stage for stage in self.stages if stage not in self.reused))
-        check_name_is_own(Workspace.at(self.workspace).snapshots / recipe.name, imported=False)
+        workspace = Workspace.at(self.workspace)
+        check_name_is_own(workspace.snapshots / recipe.name, imported=False)
         for snapshot in (*recipe.score.keep_away_from, *(mix.snapshot for mix in recipe.blend)):
             load_snapshot(snapshot, self.workspace)
         if not self.reused:
             return self, None
-        earlier = find_run(Workspace.at(self.workspace), self.run, dataset=recipe.name)
-        unusable = first_unusable(earlier, self.job(earlier.id, recipe), self.reused, only=self.only)
+        earlier = find_run(workspace, self.run, dataset=recipe.name)
+        if earlier.never_began:
+            if not self.only:
+                return self.updated(from_start=True).checked(recipe)
+            builds = (run for run in runs_in(workspace) if run.dataset == recipe.name and run.settings)
+            earlier = next(builds, earlier)
+        job = self.job(earlier.id, recipe)
+        unusable = first_unusable(earlier, job, Path(self.recipe), self.reused, only=self.only)
         if unusable is None:
             return self, earlier
         stage, fault = unusable

@@ -1,12 +1,14 @@
 """A run's record, and its one writer: what it was asked, how far it got, and which files it made."""
 
 import logging
+import os
 import secrets
 import shlex
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,7 +16,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from toolglot.canonical import JsonObject
-from toolglot.errors import ToolglotError, UsageError
+from toolglot.errors import Damaged, ToolglotError, UsageError
 from toolglot.recipes.recipe import Webhook
 from toolglot.reports import AuditResult, Change, Shortfall, StageReport
 from toolglot.runs.shards import Shard, stage_report
@@ -40,6 +42,7 @@ class Run(BaseModel):
     dataset: str
     recipe: Path | None  # None for an import
     workspace: Path = Field(exclude=True)
+    ran_in: Path | None = None  # where the workspace was then
     options: list[str] = []
     flow_run: str | None = None
     started: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -74,6 +77,23 @@ class Run(BaseModel):
     def model_requests(self) -> int:
         return total(self.spending).requests
 
+    @property
+    def never_began(self) -> bool:
+        """Whether this is a build that ended before its first stage, and so has no files."""
+        return bool(self.recipe) and not self.settings
+
+    def locate_recipe(self) -> Path | None:
+        """Where the recipe is now. It may have moved with the workspace."""
+        if self.recipe is None:
+            return None
+        if self.ran_in:
+            places = [Path(os.path.normpath(self.workspace / os.path.relpath(self.recipe, self.ran_in)))]
+        else:  # an older record, so try the end of its path beside the workspace and in it
+            tails = [self.recipe.relative_to(folder) for folder in reversed(self.recipe.parents)]
+            near = (folder / tail for tail in tails for folder in (self.workspace.parent, self.workspace))
+            places = [self.recipe, *near]
+        return next((place for place in places if place.is_file()), self.recipe)
+
     def stage(self, name: Stage) -> StageReport:
         return self.stages[STAGES.index(name)]
 
@@ -88,7 +108,9 @@ class Run(BaseModel):
     def command(self, stage: Stage) -> str:
         """The command that goes on from this stage, and does no more than this run was asked to."""
         is_partial_build = {"--preview", "--until"} & set(self.options)
-        start = ["build", str(self.recipe)] if is_partial_build else ["rerun", stage, "--run", self.id]
+        start = (
+            ["build", str(self.locate_recipe())] if is_partial_build else ["rerun", stage, "--run", self.id]
+        )
         return shlex.join(["toolglot", *start, "--workspace", str(self.workspace), *self.options])
 
     def summary(self) -> JsonObject:
@@ -127,15 +149,30 @@ class RunFailed(ToolglotError):
 
 
 def runs_in(workspace: Workspace) -> Iterator[Run]:
-    """The newest first."""
+    """The newest first. A damaged record is passed over, with a warning."""
     # Ids sort by the second, and runs within one second by their start.
     paths = sorted(workspace.runs.glob("*.json"), reverse=True)
     for _, same_second in groupby(paths, key=lambda path: path.stem.rpartition("-")[0]):
-        yield from sorted(
-            (read_versioned(path, Run, FORMAT_VERSION, workspace=workspace.root) for path in same_second),
-            key=lambda run: run.started,
-            reverse=True,
-        )
+        runs = filter(None, (_read(path, workspace) for path in same_second))
+        yield from sorted(runs, key=lambda run: run.started, reverse=True)
+
+
+def has_damaged_records(workspace: Workspace) -> bool:
+    return not all(_read(path, workspace) for path in workspace.runs.glob("*.json"))
+
+
+def _read(path: Path, workspace: Workspace) -> Run | None:
+    try:
+        return read_versioned(path, Run, FORMAT_VERSION, workspace=workspace.root)
+    except Damaged as error:
+        _warn_once(f"{error}, so that run is passed over. Restore the file or delete it.")
+        return None
+
+
+@cache
+def _warn_once(warning: str) -> None:
+    """A build reads the records several times, and `serve` every few seconds."""
+    log.warning(warning)
 
 
 def find_run(workspace: Workspace, name: str | None, dataset: str | None = None) -> Run:
@@ -143,6 +180,8 @@ def find_run(workspace: Workspace, name: str | None, dataset: str | None = None)
     for run in runs_in(workspace):
         if name in (run.id, run.flow_run) if name else run.recipe and dataset in (None, run.dataset):
             return run
+    if name in (path.stem for path in workspace.runs.glob("*.json")):
+        raise UsageError(f"the record of run {name} is damaged; `toolglot build` goes on from the cache")
     missing = f"no run {name}" if name else "no run yet"
     raise UsageError(f"the workspace {workspace.root} has {missing}; `toolglot runs` lists them")
 

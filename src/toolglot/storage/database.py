@@ -1,15 +1,35 @@
 """The workspace's database: SQLite by default, PostgreSQL for several machines."""
 
+import logging
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Engine, MetaData, String, Table, create_engine, event, select
+from sqlalchemy import (
+    URL,
+    BigInteger,
+    Column,
+    Engine,
+    MetaData,
+    String,
+    Table,
+    create_engine,
+    event,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 
 from toolglot.errors import ToolglotError
 from toolglot.recipes.settings import read_secret
+from toolglot.storage.files import atomically
 from toolglot.storage.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 metadata = MetaData()
 
@@ -21,14 +41,15 @@ _formats = Table(
 )
 
 
-def open_database(url: str) -> Engine:
+def open_database(url: str | URL) -> Engine:
     engine = create_engine(
-        url.replace("postgresql://", "postgresql+psycopg://"),
+        url.replace("postgresql://", "postgresql+psycopg://") if isinstance(url, str) else url,
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
     )
     if engine.dialect.name == "sqlite":
         event.listen(engine, "connect", _tune_sqlite)
+        event.listen(engine, "handle_error", partial(_explain_damage, engine.url.database))
     _formats.create(engine, checkfirst=True)
     return engine
 
@@ -39,11 +60,64 @@ def database_of(workspace: Workspace, url_variable: str | None = None) -> Iterat
         engine = open_database(read_secret(url_variable, "database_url_env"))
     else:
         workspace.root.mkdir(parents=True, exist_ok=True)
-        engine = open_database(f"sqlite:///{workspace.root / 'toolglot.db'}")
+        path = workspace.root / "toolglot.db"
+        _recover_stray(workspace, path)
+        engine = open_database(URL.create("sqlite", database=str(path)))
     try:
         yield engine
     finally:
         engine.dispose()
+
+
+def misread_in_url(path: Path) -> Path | None:
+    """The other file that a URL names if this path is put in it unquoted, as with `?` or `%20`."""
+    read = Path(make_url(f"sqlite:///{path}").database or "")
+    return read if read != path else None
+
+
+def _recover_stray(workspace: Workspace, path: Path) -> None:
+    """Earlier releases kept the database at the misread path. It is copied, as other workspaces may share it."""
+    stray = misread_in_url(path)
+    was_used = workspace.runs.exists() or (workspace.root / "evaluations").exists()
+    if not (stray and was_used and stray.is_file()):
+        return
+    with workspace.lock(".database"):
+        if path.exists():
+            return
+        with closing(sqlite3.connect(stray)) as old:
+            try:
+                old.execute("SELECT store FROM formats").close()
+            except sqlite3.DatabaseError:  # some other file of that name
+                return
+            with atomically(path) as draft, closing(sqlite3.connect(draft)) as new:
+                old.backup(new)
+    log.warning(
+        "An earlier release kept this workspace's database outside it, at %s. It has been copied to %s. "
+        "Delete the old file unless another workspace uses it.",
+        stray,
+        path,
+    )
+
+
+def _is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def is_damaged(path: Path) -> bool:
+    """Reads the whole of a SQLite file."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            return bool(connection.execute("PRAGMA quick_check").fetchone() != ("ok",))
+    except sqlite3.DatabaseError as error:
+        return _is_damage(error)
+
+
+def _explain_damage(path: str | None, context: ExceptionContext) -> None:
+    if context.sqlalchemy_exception and _is_damage(context.original_exception):
+        context.sqlalchemy_exception.add_note(
+            f"{path} is damaged. Restore it from a backup, or delete it with its -wal and -shm files; "
+            "snapshots then stay, but the next build pays for every request again"
+        )
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:

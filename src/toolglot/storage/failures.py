@@ -11,7 +11,8 @@ def cause_of(error: BaseException) -> str | None:
         case ToolglotError():
             return str(error)
         case DBAPIError():
-            return f"the database failed: {' '.join(str(error.orig).split())}"
+            cause = f"the database failed: {' '.join(str(error.orig).split())}"
+            return ". ".join([cause, *getattr(error, "__notes__", ())])
         case OSError():
             return " ".join(
                 filter(None, (error.strerror or str(error), error.filename and f"({error.filename})"))
