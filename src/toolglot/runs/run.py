@@ -180,7 +180,7 @@ def find_run(workspace: Workspace, name: str | None, dataset: str | None = None)
     for run in runs_in(workspace):
         if name in (run.id, run.flow_run) if name else run.recipe and dataset in (None, run.dataset):
             return run
-    if name in (path.stem for path in workspace.runs.glob("*.json")):
+    if any(path.stem == name for path in workspace.runs.glob("*.json")):
         raise UsageError(f"the record of run {name} is damaged; `toolglot build` goes on from the cache")
     missing = f"no run {name}" if name else "no run yet"
     raise UsageError(f"the workspace {workspace.root} has {missing}; `toolglot runs` lists them")
