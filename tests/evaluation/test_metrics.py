@@ -206,7 +206,7 @@ def test_the_page_compares_models_and_keeps_their_names_as_text(trip, tmp_path):
     for name, calls in {"<b>one": [FIND, BOOK, FORECAST], "two": [FIND, BOOK]}.items():
         (tmp_path / name).write_text(json.dumps({"id": "trip-0", "calls": calls}))
         trip.score_file(tmp_path / name)
-    page = comparison_page(trip.kept_scores())
+    page = comparison_page(trip.kept_scores(), [])
     assert page.index("&lt;b&gt;one") < page.index("/two")
     assert "<b>80.0</b>" in page
     assert "<b>one" not in page

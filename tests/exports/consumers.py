@@ -86,14 +86,15 @@ def bfcl(folder):
     from bfcl_eval.eval_checker.ast_eval.ast_checker import ast_checker
 
     attempts, verdicts = json.load(sys.stdin), {}
-    for file in folder.glob("*/possible_answer/*.json"):
+    for file in folder.glob("**/possible_answer/*.json"):
         for question, answer in zip(lines(file.parent.parent / file.name), lines(file), strict=True):
             category = question["id"].rpartition("_")[0]
-            verdicts[question["row"]] = [
+            row = question.get("row", question["id"])
+            verdicts[row] = [
                 ast_checker(
                     question["function"], calls, answer["ground_truth"], Language.PYTHON, category, ""
                 )["valid"]
-                for calls in attempts[question["row"]]
+                for calls in attempts.get(row, ())
             ]
     return verdicts
 

@@ -1,38 +1,51 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from toolglot.exports.exporting import export
+from toolglot.exports.format import gold_of
+from toolglot.importers.table import convert, start_reading
+from toolglot.metrics.comparison import compare
+from toolglot.metrics.gold import Predicted, Prediction, ToolIndex
 from toolglot.rows import Row
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(params=["awkward", "generated"])
-def snapshot(request):
+@pytest.fixture
+def consumers():
     if not os.environ.get("TOOLGLOT_CONSUMERS"):
         pytest.skip("TOOLGLOT_CONSUMERS does not name a folder that .ci/consumers has made")
+    return Path(os.environ["TOOLGLOT_CONSUMERS"])
+
+
+@pytest.fixture(params=["awkward", "generated"])
+def snapshot(request, consumers):
     return request.getfixturevalue(request.param)
 
 
+def run_consumer(consumers, name, folder, given):
+    done = subprocess.run(
+        [consumers / "bin" / "python", Path(__file__).with_name("consumers.py"), name, folder],
+        input=json.dumps(given),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        env=os.environ | {"HF_HOME": f"{folder}-cache", "HF_HUB_OFFLINE": "1"},
+    )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
 @pytest.fixture
-def consume(snapshot, tmp_path):
+def consume(consumers, snapshot, tmp_path):
     def run(name, given=None):
         outcome = export(snapshot, name, tmp_path / "out")
-        python = Path(os.environ["TOOLGLOT_CONSUMERS"]) / "bin" / "python"
-        done = subprocess.run(
-            [python, Path(__file__).with_name("consumers.py"), name, tmp_path / "out"],
-            input=json.dumps(given),
-            stdout=subprocess.PIPE,
-            text=True,
-            check=True,
-            env=os.environ | {"HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"},
-        )
-        return json.loads(done.stdout.splitlines()[-1]), outcome
+        return run_consumer(consumers, name, tmp_path / "out", given), outcome
 
     return run
 
@@ -86,3 +99,65 @@ def test_bfcls_checker_accepts_the_gold_calls_and_no_others(consume, snapshot):
     verdicts, outcome = consume("bfcl", attempts)
     assert len(verdicts) == outcome.splits.total() - (snapshot.manifest.rows - len(attempts))
     assert verdicts == {row: [True] + [False] * (len(attempts[row]) - 1) for row in verdicts}
+
+
+def spellings(value):
+    """Other values, of which BFCL takes some for the same."""
+    yield from (altered(value), str(value), [value], None, "")
+    if isinstance(value, str):
+        yield from (value.upper(), f"{value}.", value.replace(" ", "_"), f"{value}!")
+    elif isinstance(value, int | float):
+        yield from (float(value), int(value))
+    elif isinstance(value, list) and value:
+        yield from (value[::-1], *([other, *value[1:]] for other in spellings(value[0])))
+    elif isinstance(value, dict):
+        yield from (value | {name: other} for name in list(value)[:1] for other in spellings(value[name]))
+
+
+def attempts_at(row):
+    first, *others = ((call.name, call.arguments) for call in row.calls)
+    name, arguments = first
+    properties = next(tool["function"] for tool in row.tools if tool["function"]["name"] == name)[
+        "parameters"
+    ]["properties"]
+    changes = [{key: other} for key, value in arguments.items() for other in spellings(value)]
+    changes += [{key: other} for key, accepted in row.calls[0].accepted.items() for other in accepted]
+    changes += [{key: schema["default"]} for key, schema in properties.items() if "default" in schema]
+    varied = [arguments | change for change in changes]
+    varied += [{key: value for key, value in arguments.items() if key != absent} for absent in arguments]
+    return [
+        [first, *others],
+        [*others, first],
+        others,
+        [first, first, *others],
+        *([(name, one), *others] for one in varied),
+    ]
+
+
+def test_eval_agrees_with_bfcls_checker_on_its_own_questions(consumers, tmp_path):
+    [data] = consumers.glob("lib/*/site-packages/bfcl_eval/data")
+    (tmp_path / "possible_answer").mkdir()
+    for category in ("simple_python", "multiple", "parallel", "parallel_multiple", "live_simple"):
+        for name in (f"BFCL_v4_{category}.json", f"possible_answer/BFCL_v4_{category}.json"):
+            shutil.copy(data / name, tmp_path / name)
+    reading = start_reading("bfcl", [tmp_path])
+    rows = [row for row in convert(reading) if isinstance(row, Row)]
+    index = ToolIndex(reading.tools.values())
+    attempts = {row.id: attempts_at(row) for row in rows}
+    theirs = run_consumer(
+        consumers,
+        "bfcl",
+        tmp_path,
+        {
+            id: [[{index.by_name[name].origin: given} for name, given in calls] for calls in own]
+            for id, own in attempts.items()
+        },
+    )
+    verdicts = [
+        (not compare(gold, Prediction([Predicted(*call) for call in calls])).errors, valid, gold.id, calls)
+        for gold in (gold_of(row, index) for row in rows)
+        for calls, valid in zip(attempts[gold.id], theirs[gold.id], strict=True)
+    ]
+    differing = [verdict for verdict in verdicts if verdict[0] != verdict[1]]
+    print(len(rows), len(verdicts), sum(verdict[1] for verdict in verdicts), len(differing))
+    assert len(rows) > 1200 and differing == []

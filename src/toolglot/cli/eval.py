@@ -111,9 +111,7 @@ def _show(scores: "Scores", metrics: list[str] | None) -> None:
             ],
         )
         if "pass_k" in overall.metrics:
-            say(
-                f"Rows that passed every trial (pass^{scores.trials}): {_percent(overall.metrics['pass_k'])}"
-            )
+            say(f"Rows that passed every trial (pass^{scores.trials}): {_percent(overall.metrics['pass_k'])}")
     say("")
     for kind, number in overall.errors.items():
         say(f"{number:>{len(str(max(overall.errors.values())))}} × it {ERRORS[kind]} ({kind})")

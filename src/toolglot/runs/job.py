@@ -25,7 +25,7 @@ _LEFT_OUT: dict[tuple[Stage, ...], str] = {
     "webhook publish dask database_url_env http.deadline_seconds http.host_concurrency "
     "http.host_requests_per_second http.contact",
     before("probe"): "probe sources.allow sources.uncallable sources.mask sources.auth sources.headers "
-    "sources.public_url sources.reset questions http.avoid_hosts",
+    "sources.public_url sources.reset sources.verdict questions http.avoid_hosts",
     before("generate"): "writer seed today split agent",
     before("score"): "judges score threshold corrections embedding_model",
     before("answer"): "solver user answer refusals sources.state",
@@ -47,6 +47,7 @@ class Job(Record):
     epochs: dict[str, int] = {}
     reviews: Reviews = Reviews()
     policy: str | None = None  # the text of `agent.system_prompt`
+    accept_drop: bool = False
     processes: int = 1  # how many share the limits of each server and host
 
     @property
@@ -66,10 +67,14 @@ def fingerprint(job: Job, stage: Stage, language: str, *inputs: Json) -> str:
     return digest(stage, _code_version(), _settings(job, stage, language), inputs)
 
 
-def stage_settings(job: Job) -> dict[Stage, str]:
-    """What each stage's files are made with, to tell later whether an edit has made them stale."""
+def stage_settings(job: Job, named: Recipe | None = None) -> dict[Stage, str]:
+    """What each stage's files are made with, to tell later whether an edit has made them stale.
+
+    `named` is the job's recipe with the paths that it had before a move.
+    """
+    then = job.updated(recipe=named) if named else job
     settings = {
-        stage: digest(sorted({_settings(job, stage, tag) for tag in job.recipe.languages}))
+        stage: digest(sorted({_settings(then, stage, tag) for tag in job.recipe.languages}))
         for stage in STAGES
     }
     return settings | {"collect": digest(settings["collect"], _documents(job))}
@@ -129,11 +134,10 @@ def _code_version() -> str:
     return digest([checksum(file) for file in sorted(files)])
 
 
-def format_1_settings(job: Job) -> dict[Stage, str]:
+def format_1_settings(job: Job, recipe: Recipe) -> dict[Stage, str]:
     """How a run of format 1 named the settings of the two stages whose files a rerun takes as they are."""
     describing = {"name", "location", "base_url", "country", "category", "examples", "domains"}
     calling = {"name", "allow", "uncallable", "auth", "headers", "mask"}
-    recipe = job.recipe
 
     def named(stage: Stage, keys: set[str], *more: Json) -> list[str]:
         then = {name: text for name, text in _FORMAT_1_PROMPTS.items() if not job.prompts().is_own(name[:-3])}

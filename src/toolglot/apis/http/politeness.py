@@ -32,6 +32,7 @@ class Host:
         self._next_start = 0.0
         self._has_answered = False
         self._silences = 0
+        self._silent_routes: set[str] = set()
         self._failing_routes: set[str] = set()
         self._closed_until = 0.0
         self._closed_by = ("", Obstacle.BUSY)
@@ -59,7 +60,7 @@ class Host:
 
     def note_answer(self, response: HttpResponse, *, is_call: bool) -> None:
         """Also keeps away for as long as the response asks."""
-        wait = retry_after(response.headers) if response.status in (429, 503) else 0
+        wait = retry_after(response.headers) if response.status in (403, 429, 503) else 0
         if wait > LONGEST_WAIT_SECONDS:
             self._close(wait, f"{self.name} asks for a long pause", Obstacle.BUSY)
         else:
@@ -72,9 +73,12 @@ class Host:
         if response.status not in TEMPORARY_STATUSES:
             self._failing_routes.clear()
 
-    def note_silence(self, error: Unreachable) -> None:
+    def note_silence(self, error: Unreachable, route: str) -> None:
         self._silences += 1
-        if not self._has_answered and self._silences >= _FIRST_CHANCES:
+        self._silent_routes.add(route)
+        # One route that hangs says nothing of the others.
+        is_of_host = error.obstacle is Obstacle.NO_CONNECTION or len(self._silent_routes) > 1
+        if is_of_host and not self._has_answered and self._silences >= _FIRST_CHANCES:
             self._close(LONGEST_WAIT_SECONDS, str(error), error.obstacle)
 
     def note_failing(self, route: str) -> None:
