@@ -223,6 +223,11 @@ def test_results_agree_apart_from_echoes_unless_an_echo_is_all_that_varies():
     known = [call("Lyon", 5), call("Dakar", 26)]
     assert same_result(call("Bruxelles", 10), call("Brussels", 10), known)
     assert not same_result(call("Bruxelles", 10), call("Lyon", 5), known)
+    french, english, other = (
+        Sample(arguments={"city": city}, result={"city": city, "place": place, "degrees": 10})
+        for city, place in (("Bruxelles", "Brussels"), ("Brussels", "Brussels"), ("Wien", "Vienna"))
+    )
+    assert same_result(french, english, known) and not same_result(other, english, known)
     assert not same_result(call("Bruxelles", 0), call("Lyon", 0), [call("Kiel", 0), call("Dakar", 0)])
 
 

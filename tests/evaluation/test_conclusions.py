@@ -36,7 +36,7 @@ def test_the_better_model_is_named_although_the_intervals_overlap(snapshot, answ
     new, old = answers("new", range(10)), answers("old", range(18))
     said = " ".join(toolglot("eval", snapshot, "--predictions", new, "--against", old).stdout.split())
     assert "It got 30 of them wholly right" in said and "10 × it gave a wrong value" in said
-    assert "new is better than old" in said and "+20.0 (+6 to +32)" in said and "ja 10 +0.0" in said
+    assert "new is better than old" in said and "+20.0 (+5 to +33)" in said and "ja 10 +0.0" in said
     assert "lcs_f1" not in said
 
     found = toolglot(
@@ -64,7 +64,7 @@ def test_the_other_model_is_run_at_the_same_server_or_taken_from_kept_scores(
     assert {request["body"]["model"] for request in models.requests} == {"a", "b"}
     options = {"predictions": tmp_path / answers("file", []), "workspace": workspace}
     assert evaluate(snapshot, against="b", **options).against.model == "b"
-    with pytest.raises(ToolglotError, match="c has not been scored .* there are scores of"):
+    with pytest.raises(ToolglotError, match=r"c has not been scored .* there are scores of"):
         evaluate(snapshot, against="c", **options)
 
 

@@ -81,7 +81,9 @@ def sharegpt(folder):
 def bfcl(folder):
     """Takes attempts at each row's calls on stdin, and gives the checker's verdict on each."""
     # The real table imports the client of every model.
-    sys.modules["bfcl_eval.constants.model_config"] = SimpleNamespace(MODEL_CONFIG_MAPPING={})
+    sys.modules["bfcl_eval.constants.model_config"] = SimpleNamespace(
+        MODEL_CONFIG_MAPPING={"": SimpleNamespace(underscore_to_dot=False)}
+    )
     from bfcl_eval.constants.enums import Language
     from bfcl_eval.eval_checker.ast_eval.ast_checker import ast_checker
 

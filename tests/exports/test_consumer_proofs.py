@@ -140,24 +140,27 @@ def test_eval_agrees_with_bfcls_checker_on_its_own_questions(consumers, tmp_path
     for category in ("simple_python", "multiple", "parallel", "parallel_multiple", "live_simple"):
         for name in (f"BFCL_v4_{category}.json", f"possible_answer/BFCL_v4_{category}.json"):
             shutil.copy(data / name, tmp_path / name)
-    reading = start_reading("bfcl", [tmp_path])
-    rows = [row for row in convert(reading) if isinstance(row, Row)]
-    index = ToolIndex(reading.tools.values())
-    attempts = {row.id: attempts_at(row) for row in rows}
-    theirs = run_consumer(
-        consumers,
-        "bfcl",
-        tmp_path,
-        {
-            id: [[{index.by_name[name].origin: given} for name, given in calls] for calls in own]
-            for id, own in attempts.items()
-        },
+    rows = [row for row in convert(start_reading("bfcl", [tmp_path])) if isinstance(row, Row)]
+    index, attempts = ToolIndex(), {row.id: attempts_at(row) for row in rows}
+    questions = (
+        json.loads(line) for file in tmp_path.glob("*.json") for line in file.read_bytes().splitlines()
     )
+    offered = {question["id"]: question["function"] for question in questions}
+
+    def in_their_names(row):
+        names = {
+            tool["function"]["name"]: own["name"]
+            for tool, own in zip(row.tools, offered[row.id], strict=True)
+        }
+        return [[{names[name]: given} for name, given in calls] for calls in attempts[row.id]]
+
+    theirs = run_consumer(consumers, "bfcl", tmp_path, {row.id: in_their_names(row) for row in rows})
     verdicts = [
         (not compare(gold, Prediction([Predicted(*call) for call in calls])).errors, valid, gold.id, calls)
         for gold in (gold_of(row, index) for row in rows)
         for calls, valid in zip(attempts[gold.id], theirs[gold.id], strict=True)
     ]
     differing = [verdict for verdict in verdicts if verdict[0] != verdict[1]]
-    print(len(rows), len(verdicts), sum(verdict[1] for verdict in verdicts), len(differing))
-    assert len(rows) > 1200 and differing == []
+    assert len(verdicts) > 37_000 and 13_000 < sum(verdict[1] for verdict in verdicts) < 14_000
+    # BFCL pairs parallel calls greedily, and so fails this right answer in one of its orders.
+    assert [verdict[:3] for verdict in differing] == [(True, False, "parallel_178")]

@@ -13,7 +13,7 @@ def test_the_solvers_mistakes_are_taken_only_where_they_are_certain(small, lines
         "as text": "solver_call_as_text",
     }
     assert real["invalid"]["chosen"][0]["tool_calls"][0]["function"]["arguments"] == {"city": "Oslo"}
-    assert [pair["kind"] for pair in lines(small, "dpo", shape="clarify")][0] == "guess"
+    assert lines(small, "dpo", shape="clarify")[0]["kind"] == "guess"
     assert not real.keys() & {pair["id"] for pair in lines(small, "dpo", shape="clarify")}
 
 

@@ -64,16 +64,19 @@ def same_result(one: Sample, other: Sample, known: list[Sample]) -> bool:
     """
     if one.result == other.result:
         return True
-    first, second, *others = (_without_echoes(call.result, call.arguments) for call in (one, other, *known))
-    return bool(first == second) and any(rest != others[0] for rest in others)
+    # Of both calls, since the one's argument may be the name that the API gives the other's.
+    echoes = [*one.arguments.values(), *other.arguments.values()]
+    rests = [_without_echoes(call.result, [*call.arguments.values()]) for call in known]
+    is_same = _without_echoes(one.result, echoes) == _without_echoes(other.result, echoes)
+    return bool(is_same) and any(rest != rests[0] for rest in rests)
 
 
-def _without_echoes(result: Json, arguments: JsonObject) -> Json:
+def _without_echoes(result: Json, echoes: list[Json]) -> Json:
     if isinstance(result, dict):
-        return {name: _without_echoes(item, arguments) for name, item in result.items()}
+        return {name: _without_echoes(item, echoes) for name, item in result.items()}
     if isinstance(result, list):
-        return [_without_echoes(item, arguments) for item in result]
-    return None if isinstance(result, str) and result in arguments.values() else result
+        return [_without_echoes(item, echoes) for item in result]
+    return None if isinstance(result, str) and result in echoes else result
 
 
 def is_other_view(one: Sample, other: Sample) -> bool:

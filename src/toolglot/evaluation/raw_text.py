@@ -15,6 +15,7 @@ from toolglot.metrics.gold import Predicted
 _LONGEST = 100_000  # characters
 _END = re.compile(r"(?:<\|(?:im_end|eot_id|eom_id|endoftext|end)\|>|</s>|<end_of_turn>).*", re.DOTALL)
 _WRAPPING = re.compile(r"</?tool_call>|\[TOOL_CALLS]|<\|python_tag\|>|```\w*")
+_NO_CALL = re.compile(r"<tool_call>\s*+(?![{\[]|<function=|[\w.-]+\()")
 _AS_PYTHON = re.compile(r"\[?[\w.-]+\((?:\w+\s*=|\))")
 _TAGGED = re.compile(r"<function=([^>\s]{1,200})>((?:(?!<function=).)*?)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"<parameter=([^>\s]{1,200})>\n?((?:(?!<parameter=).)*?)\n?</parameter>", re.DOTALL)
@@ -39,6 +40,8 @@ def read_text(written: str, functions: dict[str, JsonObject]) -> tuple[list[Pred
     written = _END.sub("", without_reasoning(written))
     if "<think>" in written or written.count("<tool_call>") != written.count("</tool_call>"):
         raise unreadable("it has a tag without its other half")
+    if _NO_CALL.search(written):
+        raise unreadable("it has a tag with no call in it")
     bare = _WRAPPING.sub(" ", written).strip()
     if _AS_PYTHON.match(bare):
         return [Predicted(*call) for call in python_calls(bare, ())], ""

@@ -98,7 +98,7 @@ def _step(catalogue: Catalogue, name: str, given: JsonObject) -> DraftCall:
             arguments[argument] = chosen
         elif argument in schema["required"] and "" in listed(written):
             arguments[argument] = ""
-        if others := [value for value in values if value is not chosen]:
+        if others := [value for value in values if value is not chosen or value is None]:
             accepted[argument] = others
     return DraftCall(key, arguments, accepted=accepted)
 

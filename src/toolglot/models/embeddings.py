@@ -31,7 +31,8 @@ class Encoder:
             raise ToolglotError(f"the embedding model must be of type bert, not {config.get('model_type')}")
         self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
         self._epsilon = config["layer_norm_eps"]
-        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
         file = safe_open(folder / "model.safetensors", "np")
         # The vocabulary is most of the model, so its rows are read as they are needed.
         self._vocabulary = file.get_slice("embeddings.word_embeddings.weight")
@@ -43,7 +44,7 @@ class Encoder:
 
     def embed(self, text: str) -> Vectors:
         """The mean of the last layer, of length one."""
-        tokens = list(self._tokenizer.encode(text, padding=None).ids)[:_MOST_TOKENS]
+        tokens = self._tokenizer.encode(text).ids[:_MOST_TOKENS]
         states = np.concatenate([self._vocabulary[token : token + 1] for token in tokens])
         states = states + self._weights["embeddings.position_embeddings.weight"][: len(tokens)]
         states = self._norm(

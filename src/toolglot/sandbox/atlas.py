@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from babel.numbers import get_currency_name
 from fastapi import Query
 
 from toolglot.records import Record
@@ -113,9 +114,13 @@ class Currency(Record):
     country: str
     place: str
     currency: str
+    currency_name: str
 
 
 @api.operation("/currency", "Get the currency used in a country.")
 async def country_currency(country: Country) -> Currency:
     place = country_label(country_code(country))
-    return Currency(country=country, place=place, currency=places.currency_of(country))
+    code = places.currency_of(country)
+    return Currency(
+        country=country, place=place, currency=code, currency_name=get_currency_name(code, locale="en")
+    )

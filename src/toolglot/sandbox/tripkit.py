@@ -4,6 +4,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import phonenumbers
+from babel.numbers import get_currency_name
 from fastapi import Query
 
 from toolglot.records import Record
@@ -48,12 +49,16 @@ class Money(Record):
     nation: str
     place: str
     currency_code: str
+    currency_name: str
 
 
 @api.operation("/currency", "Get the currency that is used in a country.")
 async def local_currency(nation: Annotated[Text, Query(description="Country name or ISO code")]) -> Money:
     place = country_label(country_code(nation))
-    return Money(nation=nation, place=place, currency_code=places.currency_of(nation))
+    code = places.currency_of(nation)
+    return Money(
+        nation=nation, place=place, currency_code=code, currency_name=get_currency_name(code, locale="en")
+    )
 
 
 @cache
