@@ -36,7 +36,7 @@ def test_one_more_tool_among_a_hundred_costs_at_most_five_percent(recipe, build,
     paid = len(models.requests)
     second = build(recipe(operations=101, rows=600, shapes=None, score=None))
 
-    assert len(load_snapshot(first.snapshot).manifest.counts["shape"]) == 8  # one app has no rival
+    assert len(load_snapshot(first.snapshot).manifest.counts["shape"]) == 10  # all but permission and refuse
     assert second.change.tools_added == 1
     assert 0 < len(models.requests) - paid <= 0.05 * paid
 

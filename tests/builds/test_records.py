@@ -49,7 +49,8 @@ def test_rows_range_over_real_records_and_keep_their_answers(build, recipe, mode
         and "127.0.0.1" not in json.dumps(rows)
         and "…" not in json.dumps(rows, ensure_ascii=False)
     )
-    calls = [(call, results_in(row["messages"])) for row in rows for call in row["calls"]]
+    answered = [row for row in rows if row["shape"] != "recover"]  # whose calls are meant to fail
+    calls = [(call, results_in(row["messages"])) for row in answered for call in row["calls"]]
 
     issues = {tuple(call["arguments"].values()) for call, _ in calls if "index" in call["arguments"]}
     assert len(issues) >= 20

@@ -41,5 +41,5 @@ def test_a_version_without_a_manifest_expires_by_the_day_in_its_name(workspace):
     damaged, _ = (handmade.snapshot(workspace / "snapshots" / "set", [row(name)]) for name in "ab")
     (damaged.path / "manifest.json").unlink()
 
-    assert list(expired(Workspace(workspace), "set", keep=1, days=0)) == [damaged.path]
-    assert list(expired(Workspace(workspace), "set", keep=1, days=2)) == []
+    assert list(expired(Workspace(workspace), "set", keep=1, days=0, shards=True)) == [damaged.path]
+    assert list(expired(Workspace(workspace), "set", keep=1, days=2, shards=True)) == []

@@ -88,6 +88,7 @@ class Solving:
         elif self.solver.agent.tools == "all":  # in one order, as a real agent has them
             return list(compress(self.toolbox.tools, self.toolbox.showable_with(candidate.tool)))
         else:
+            count = max(0, count - len(set(candidate.lookups) - {tool.name for tool in self.needed}))
             tools = [self.toolbox[name] for name in wanted] + self.toolbox.distractors(
                 wanted, count, candidate.id
             )
