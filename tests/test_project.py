@@ -81,3 +81,10 @@ def test_the_real_embedded_model_makes_a_few_executed_rows(toolglot, tmp_path):
     for row in rows:
         assert (row["verification"], len(row["calls"]), len(row["scores"])) == ("executed", 1, 1)
     assert toolglot("build", "--json").json["model_requests"] == 0
+
+
+def test_the_sample_is_whole_and_needs_no_workspace(toolglot):
+    counts = load_snapshot("sample").manifest.counts
+    assert counts["shape"].keys() == SHAPES.keys() and len(counts["language"]) >= 8
+    assert toolglot("verify", "sample").returncode == 0
+    assert toolglot("show", "sample", "--language", "ja", "--limit", "1", "--json").json["language"] == "ja"

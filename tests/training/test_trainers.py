@@ -19,9 +19,9 @@ SETTINGS = {
 }
 SAMPLING = {
     "max_steps": 2,
-    "num_generations": 4,
-    "per_device_train_batch_size": 4,
-    "max_completion_length": 100,
+    "num_generations": 2,
+    "per_device_train_batch_size": 2,
+    "max_completion_length": 70,
     "temperature": 0.7,
 }
 
