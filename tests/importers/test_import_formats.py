@@ -257,7 +257,7 @@ def test_bfcl_keeps_accepted_answers_and_rejects_what_does_not_fit(converted):
     ]
     rows, rejects = converted("bfcl", {"q.json": questions, "possible_answer/q.json": answers})
     assert calls_of(rows[0]) == [("geo_area", {"n": 2.5, "box": {"w": 1, "h": 2}})]
-    assert rows[0].calls[0].accepted == {"n": [3], "unit": ["m"], "box": [{"w": 1}]}
+    assert rows[0].calls[0].accepted == {"n": [3], "unit": [None, "m"], "box": [{"w": 1}]}
     assert (rows[1].id, rows[1].shape) == ("irrelevance_0", "no_tool")
     assert [reject.reason for reject in rejects] == ["invalid_call", "unreadable_source"]
 

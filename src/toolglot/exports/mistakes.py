@@ -11,6 +11,7 @@ from toolglot.arguments import arguments_fault
 from toolglot.canonical import Json, JsonObject, stable_number, to_json
 from toolglot.checks.grounding import mentions
 from toolglot.conversation import Call, Message, call_id, call_message
+from toolglot.field_names import record_ids
 from toolglot.metrics.comparison import possible_pairs
 from toolglot.metrics.gold import Predicted, ToolIndex
 from toolglot.metrics.steps import Step, steps_of
@@ -20,7 +21,7 @@ from toolglot.snapshots.snapshot import Snapshot
 
 _EXAMPLES = 20  # kept of each tool's calls
 _REPLIES_PER_PAIR = 4  # or most pairs would be of a repeated call
-_FIGURE = re.compile(r"\d{3,}")
+_LONG_FIGURE = re.compile(r"(?:\d[.,]?){4,}\d")
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,9 @@ class Planter:
 
     def _wrong_tools(self, step: Step, split: str) -> Iterator[list[Call]]:
         first, *others = step.calls
-        # Where a row looks things up, another tool may be another way to the same end.
-        if not (step.gold.is_dialogue or any(call.needs or call.is_search for call in step.gold.calls)):
+        # Where a row looks things up or names a record, another tool may be another way to the same end.
+        looks_up = step.gold.is_dialogue or any(call.needs or call.is_search for call in step.gold.calls)
+        if not (looks_up or record_ids(first.arguments)):
             for name in self._other_tools(step):
                 if first.arguments and not arguments_fault(step.gold.schema(name), first.arguments, name):
                     yield [first.updated(name=name), *others]
@@ -141,8 +143,8 @@ def _invented_report(step: Step) -> Mistake | None:
     reply = next(iter(steps_of(step.gold)[step.number :]), None)
     if not (reply and reply.follows_results):
         return None
-    is_unknowable = set(_FIGURE.findall(reply.message["content"])) - set(_FIGURE.findall(_said(step)))
-    if is_unknowable or any(call in step.gold.writes for call in step.calls):
+    figures = set(_LONG_FIGURE.findall(reply.message["content"])) - set(_LONG_FIGURE.findall(_said(step)))
+    if figures or any(call in step.gold.writes or record_ids(call.arguments) for call in step.calls):
         return Mistake("missing_call", reply.message)
     return None
 
