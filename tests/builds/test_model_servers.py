@@ -306,6 +306,29 @@ def test_eval_does_not_blame_a_model_for_its_server(sandbox_snapshot, models, wo
         assert "are not scored" in found["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("complaint", "lacks"),
+    [
+        (
+            "Function call is missing a thought_signature",
+            lambda message: any("extra_content" not in call for call in message.get("tool_calls", ())),
+        ),
+        (
+            "function_response.name: Name cannot be empty",
+            lambda message: message["role"] == "tool" and "name" not in message,
+        ),
+    ],
+    ids=["signature", "name"],
+)
+def test_a_history_gets_what_gemini_asks_for(models, workspace, complaint, lacks):
+    models.fault = lambda request: (
+        (any(map(lacks, request["body"]["messages"])) and error(400, complaint)) or None
+    )
+    options = {"base_url": f"{models.url}/v1", "sample": 8, "gold_history": True, "workspace": workspace}
+    assert not evaluate("sample", model="gemini", **options).unscored
+    assert any(models.fault(request) for request in models.requests)
+
+
 def test_requests_are_paced_evenly(ask, models):
     ask()
     started = time.monotonic()
@@ -433,6 +456,8 @@ def test_arguments_are_read_in_every_spelling(arguments, read):
         (completion(content=None), "unreadable_reply"),
         (completion(content=None, refusal="no"), "refused"),
         (completion("content_filter", content=""), "refused"),
+        (completion("content_filter: PROHIBITED_CONTENT", content="The"), "refused"),
+        (completion("function_call_filter: MALFORMED_FUNCTION_CALL", content=None), "unreadable_reply"),
         (completion("length", content='{"fluency": 4}'), "truncated"),
         (completion(tool_calls=[{"function": {"name": "f", "arguments": "{oops"}}]), "unreadable_reply"),
         (completion(tool_calls=[{"function": {"name": "f", "arguments": "[1]"}}]), "unreadable_reply"),
