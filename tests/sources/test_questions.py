@@ -42,6 +42,11 @@ def test_plain_lines(read, name, above):
     assert read(name, f"{above}{FIRST}\r\n\r\n {SECOND}\r\n{FIRST}") == {FIRST: None, SECOND: None}
 
 
+def test_the_order_does_not_depend_on_how_the_file_is_spelled(read):
+    lines = "".join(f"Question {number},en\n" for number in range(9))
+    assert list(read("a.csv", f"query,language\n{lines}")) == list(read("b.csv", f"Text,Lang\n{lines}"))
+
+
 def test_questions_are_masked_as_responses_are(read):
     line = '{"name": "Ingrid Vasquez", "query": "I am Ingrid Vasquez, ingrid@mail.test"}'
     [text] = read("q.jsonl", line, mask={"fields": ["name"], "patterns": [r"\S+@\S+"]})

@@ -49,7 +49,7 @@ def test_a_wrong_or_early_call_never_gets_the_gold_result(start):
         == NO_RESULT
     )
     assert (nested.weather(city="Oslo"), nested.weather(city="Nice")) == ('{"twin": "Nice"}', "20")
-    assert nested.get_reward() < 0.1
+    assert nested.get_reward() < 0.1  # of its two wrong calls, one is forgiven
     assert (clarify.message_user(message="Where?"), clarify.get_reward()) == ("The user has left.", 0)
 
 
@@ -70,6 +70,24 @@ def test_the_reward_is_the_mean_of_the_turns(start):
     environment = start("clarify")
     assert (environment.message_user(message="Where?"), environment.get_reward()) == ("Oslo", 0.5)
     assert (environment.weather(city="Oslo"), environment.get_reward()) == ("12", 1)
+
+
+def test_a_preamble_is_free_and_mending_a_call_pays(start):
+    environment = start("single")
+    assert environment.message_user(message="One moment.") == "The user waits."
+    assert (environment.weather(city="Olso"), environment.get_reward()) == (NO_RESULT, pytest.approx(0.37))
+    assert (environment.weather(city="Oslo"), environment.get_reward()) == ('{"celsius": 12}', 0.8)
+
+
+def test_a_tool_that_is_on_offer_needs_no_search():
+    environment = toolglot.environment("sample")()
+    rows = [row for row in toolglot.load_snapshot("sample").rows() if row["shape"] in ("retrieve", "plan")]
+    for row in rows:
+        environment.reset(id=row["id"])
+        for call in (call for call in row["calls"] if call["name"] != "search_tools"):
+            getattr(environment, call["name"])(**call["arguments"])
+        assert environment.get_reward() == 1
+    assert rows
 
 
 def test_a_tool_may_have_the_name_of_a_method(start):

@@ -38,6 +38,8 @@ def score(small):
         f"[TOOL_CALLS][{AS_JSON}]",
         '[TOOL_CALLS]weather[ARGS]{"city": "Oslo"}',
         "[weather(city='Oslo')]",
+        "Let me check.\n[weather(city='Oslo')]\nDone.",
+        '<function=weather>{"city": "Oslo"}</function>',
         "<tool_call>\n<function=weather>\n<parameter=city>\nOslo\n</parameter>\n</function>\n</tool_call>",
         json.dumps({"Thought": "Look.", "Action": "[weather(city='Oslo')]"}),
     ],
@@ -64,7 +66,10 @@ def test_credit_grows_with_what_is_right(score):
     assert 0.5 < score("repeated", calling(OSLO)) < score("repeated", calling(OSLO, NICE)) < 1
     assert score("nested", calling(NICE)) < 0.5 and score("clarify", calling(OSLO)) == 0
     assert (
-        score("clarify", "Where?") == score("clarify-2", calling(OSLO)) == score("no tool", "I can't.") == 1
+        score("clarify", "[Note] Where (a city)?")
+        == score("clarify-2", calling(OSLO))
+        == score("no tool", "I can't.")
+        == 1
     )
 
 
@@ -83,6 +88,8 @@ def test_credit_grows_with_what_is_right(score):
         calling(("weather", "{")),
         calling(("forecast", {})),
         AS_JSON[:-2],
+        'weather("Oslo")',
+        "weather(city='Os",
         f"<tool_call>{AS_JSON}",
         f"{AS_JSON} <tool_call>oops</tool_call>",
         "[" * 50_000,

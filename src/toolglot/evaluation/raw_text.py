@@ -16,7 +16,8 @@ _LONGEST = 100_000  # characters
 _END = re.compile(r"(?:<\|(?:im_end|eot_id|eom_id|endoftext|end)\|>|</s>|<end_of_turn>).*", re.DOTALL)
 _WRAPPING = re.compile(r"</?tool_call>|\[TOOL_CALLS]|<\|python_tag\|>|```\w*")
 _NO_CALL = re.compile(r"<tool_call>\s*+(?![{\[]|<function=|[\w.-]+\()")
-_AS_PYTHON = re.compile(r"\[?[\w.-]+\((?:\w+\s*=|\))")
+_AS_PYTHON = re.compile(r"(?<![\w.-])([\w.-]+)\((\w+\s*=|\))?")
+_BEGUN = re.compile(r"""\s*(?:[{<]|\[\s*(?:["'\[{]|$))""")
 _TAGGED = re.compile(r"<function=([^>\s]{1,200})>((?:(?!<function=).)*?)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"<parameter=([^>\s]{1,200})>\n?((?:(?!<parameter=).)*?)\n?</parameter>", re.DOTALL)
 _VALUE = re.compile(r'(?<![\w.-])([\w.-]+)\[ARGS]|(?=\[\s*\{|\{\s*")')
@@ -43,8 +44,8 @@ def read_text(written: str, functions: dict[str, JsonObject]) -> tuple[list[Pred
     if _NO_CALL.search(written):
         raise unreadable("it has a tag with no call in it")
     bare = _WRAPPING.sub(" ", written).strip()
-    if _AS_PYTHON.match(bare):
-        return [Predicted(*call) for call in python_calls(bare, ())], ""
+    if code := _python_in(bare, functions):
+        return [Predicted(*call) for call in python_calls(code, ())], ""
     calls = [_tagged(name, body, functions) for name, body in _TAGGED.findall(bare)]
     words = ""
     for piece in _pieces(_TAGGED.sub(" ", bare)):
@@ -55,16 +56,25 @@ def read_text(written: str, functions: dict[str, JsonObject]) -> tuple[list[Pred
             calls, words = [*calls, *(Predicted(*call) for call in answered)], words + thought
         else:
             calls.append(read_call(piece))
-    if call_markup(words if calls else written, functions) or words.lstrip().startswith(("{", "[", "<")):
+    if call_markup(words if calls else written, functions) or _BEGUN.match(words):
         raise unreadable(f"it has a broken call: {written[:200]}")
     return calls, words.strip()
 
 
+def _python_in(written: str, functions: dict[str, JsonObject]) -> str | None:
+    """From the first call to the last bracket, unless another notation has begun before it."""
+    for found in _AS_PYTHON.finditer(re.split(r"[{<]", written, maxsplit=1)[0]):
+        if found[1] in functions or (found[2] and found.start() <= 1):
+            return written[found.start() : written.rfind(")") + 1] or written
+    return None
+
+
 def _tagged(name: str, body: str, functions: dict[str, JsonObject]) -> Predicted:
-    """This notation writes every value as text."""
-    return Predicted(
-        name, typed(functions.get(name, {}).get("parameters", {}), dict(_PARAMETER.findall(body)))
-    )
+    """Llama writes JSON inside the tag, and Qwen a tag for each value, as text."""
+    if body.lstrip().startswith("{"):
+        return read_call({"name": name, "arguments": body})
+    schema = functions.get(name, {}).get("parameters", {})
+    return Predicted(name, typed(schema, dict(_PARAMETER.findall(body))))
 
 
 def _pieces(written: str) -> Iterator[str | JsonObject]:

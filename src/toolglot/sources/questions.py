@@ -23,7 +23,9 @@ _LANGUAGE = ("language", "lang", "locale")
 
 def read_questions(path: str, sources: list[Source], mask_key: str) -> list[Question]:
     """Distinct ones, masked as responses are. Of very many, those with the least hashes."""
-    records = {stable_number(record): record for record in _records(path) if _text_in(record)}
+    records = {
+        stable_number(words): record for record in _records(path) if (words := _text_in(record).split())
+    }
     if not records:
         raise UsageError(f"{path} holds no question; a column or key must be called {' or '.join(_TEXT[:3])}")
     questions = {}

@@ -45,15 +45,19 @@ class Grader:
             self._steps[id] = found[0]
         return self._steps[id]
 
-    def grade(self, step: Step, made: list[Predicted], *, whole_turn: bool = False) -> float:
+    def grade(
+        self, step: Step, made: list[Predicted], *, whole_turn: bool = False, searches: bool = True
+    ) -> float:
         """For calls where calls are due: those of one message, or all until the user speaks."""
         gold, wanted = step.gold, step.due if whole_turn else step.calls
+        spared = set() if searches else {call.id for call in wanted if call.is_search}
+        wanted = [call for call in wanted if call.id not in spared]
         made = [gold.index.settled(call, gold) for call in made]
         known = gold.functions if whole_turn else step.functions
         if not made or not wanted or any(call.name not in known for call in made):
             return 0.0
         pairs = self.pairs(gold, step.due, made)
-        done, credit = {call.id for call in step.earlier}, 0.0
+        done, credit = {call.id for call in step.earlier} | spared, 0.0
         counted = []
         for pair in sorted(pairs, key=lambda pair: pair.position):
             # A later call of the turn is as good now, once it has what it needs.
