@@ -4,12 +4,29 @@ from handmade import WEATHER, call, row, tool
 
 from toolglot import load_snapshot
 from toolglot.conversation import Dependency, call_message, result_message, text_message
+from toolglot.exports.turns import as_one_step, up_to_each_turn
+from toolglot.extensions import DIALOGUE_SHAPES
+from toolglot.rows import Row
 from toolglot.tools import SEARCH
 
 
 @pytest.fixture(scope="session")
 def generated(sandbox_snapshot):
     return load_snapshot(sandbox_snapshot)
+
+
+@pytest.fixture(scope="session")
+def one_step_examples():
+    """By id, what a format that holds one answer is given: a dialogue comes turn by turn."""
+
+    def examples(snapshot):
+        rows = map(Row.model_validate, snapshot.rows())
+        cuts = (
+            map(as_one_step, up_to_each_turn(one)) if one.shape in DIALOGUE_SHAPES else [one] for one in rows
+        )
+        return {example.id: example for cut in cuts for example in cut}
+
+    return examples
 
 
 @pytest.fixture(scope="session")

@@ -87,9 +87,9 @@ def altered(value):
     return f"{value}x"
 
 
-def test_bfcls_checker_accepts_the_gold_calls_and_no_others(consume, snapshot):
-    attempts = {}
-    for row in (row for row in map(Row.model_validate, snapshot.rows()) if row.calls):
+def test_bfcls_checker_accepts_the_gold_calls_and_no_others(consume, snapshot, one_step_examples):
+    attempts, examples = {}, one_step_examples(snapshot)
+    for row in (row for row in examples.values() if row.calls):
         gold, first = [{call.name: call.arguments} for call in row.calls], row.calls[0]
         wrong = [
             {first.name: first.arguments | {name: altered(value)}} for name, value in first.arguments.items()
@@ -97,7 +97,7 @@ def test_bfcls_checker_accepts_the_gold_calls_and_no_others(consume, snapshot):
         wrong += [{f"{first.name}x": first.arguments}, {first.name: first.arguments | {"unknown": 1}}]
         attempts[row.id] = [gold, gold[1:], *([call, *gold[1:]] for call in wrong)]
     verdicts, outcome = consume("bfcl", attempts)
-    assert len(verdicts) == outcome.splits.total() - (snapshot.manifest.rows - len(attempts))
+    assert len(verdicts) == outcome.examples - (len(examples) - len(attempts))
     assert verdicts == {row: [True] + [False] * (len(attempts[row]) - 1) for row in verdicts}
 
 

@@ -7,7 +7,6 @@ from handmade import call, row, tool
 from toolglot.errors import ToolglotError, UsageError
 from toolglot.exports.exporting import FORMATS, export
 from toolglot.importers.table import convert, start_reading
-from toolglot.rows import Row
 
 ONE_ANSWER = {"nested", "search", "dialogue"}
 
@@ -44,13 +43,13 @@ def test_every_row_is_written_or_explained(awkward, tmp_path, name, skipped):
 
 @pytest.mark.parametrize("name", ["itc", "bfcl"])
 @pytest.mark.parametrize("source", ["awkward", pytest.param("generated", marks=pytest.mark.slow)])
-def test_importing_an_export_gives_the_same_calls(request, tmp_path, name, source):
+def test_importing_an_export_gives_the_same_calls(request, tmp_path, name, source, one_step_examples):
     snapshot = request.getfixturevalue(source)
     outcome = export(snapshot, name, tmp_path)
-    originals = {original.id: original for original in map(Row.model_validate, snapshot.rows())}
+    originals = one_step_examples(snapshot)
     own_ids = {line["id"]: line["row"] for line in lines(*tmp_path.glob("*/*.json"))}
     imported = list(convert(start_reading(name, [tmp_path])))
-    assert len(imported) == outcome.splits.total()
+    assert len(imported) == outcome.examples
     for back in imported:
         original = originals[own_ids.get(back.id, back.id)]
         assert [(c.name, c.arguments) for c in back.calls] == [(c.name, c.arguments) for c in original.calls]
