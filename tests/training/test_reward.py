@@ -2,6 +2,7 @@ import asyncio
 import json
 import pickle
 
+import handmade
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -129,3 +130,10 @@ def test_every_prompt_of_the_sample_rewards_its_own_answer(lines):
         *prompt, answer = turns.get(line["id"]) or turns[f"{line['id']}-1"]
         assert (line["prompt"], reward([[answer], ""], [line["id"]] * 2)) == (prompt, [1, 0])
     assert len(prompts) > 400
+
+
+def test_a_question_that_is_due_no_call_and_has_no_reply_is_a_prompt(lines, tmp_path):
+    row = handmade.row("bare", calls=[], messages=[{"role": "user", "content": "Sing!"}])
+    snapshot = handmade.snapshot(tmp_path / "bare", [row])
+    assert [line["prompt"] for line in lines(snapshot, "grpo")] == [row.messages]
+    assert toolglot.reward(snapshot)(["I cannot.", AS_JSON], ["bare"] * 2) == [1, 0]

@@ -29,7 +29,7 @@ def converter(snapshot: Snapshot) -> Callable[[Row], list[JsonObject]]:
     return lambda row: [
         _pair(step.id, mistake.kind, step.prompt, step.message, mistake.message) | {"tools": row.tools}
         for step in steps_of(gold_of(row, planter.index))
-        if (mistake := planter.mistake_at(step, row.split))
+        if (step.calls or step.message["content"]) and (mistake := planter.mistake_at(step, row.split))
     ]
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from toolglot.canonical import JsonObject, digest
-from toolglot.conversation import Call, Message, calls_in
+from toolglot.conversation import Call, Message, calls_in, text_message
 from toolglot.metrics.gold import Gold
 
 
@@ -25,7 +25,7 @@ class Step:
 
     @property
     def message(self) -> Message:
-        return self.gold.messages[self.at]
+        return next(iter(self.gold.messages[self.at :]), text_message("assistant", ""))
 
     @property
     def follows_results(self) -> bool:
@@ -58,6 +58,8 @@ class Step:
 
 def steps_of(gold: Gold) -> list[Step]:
     places = [at for at, message in enumerate(gold.messages) if message["role"] == "assistant" and at]
+    # An import may say only that no call is due, and give no words for it.
+    places = places or [len(gold.messages)] * (not gold.calls)
     return [Step(gold, at, number) for number, at in enumerate(places, 1)]
 
 
