@@ -17,8 +17,9 @@ def converter(snapshot: Snapshot) -> Callable[[Row], list[JsonObject]]:
 
     def lines(row: Row) -> list[JsonObject]:
         gold = gold_of(row, index)
+        environment = environment_name(gold)
         return [
-            {"id": step.id, "environment": environment_name(gold), "prompt": step.prompt, "tools": row.tools}
+            {"id": step.id, "environment": environment, "prompt": step.prompt, "tools": row.tools}
             for step in steps_of(gold)
             # No rule can tell a true report of results from a false one.
             if step.calls or not step.follows_results

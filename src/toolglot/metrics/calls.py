@@ -45,7 +45,7 @@ def _call_accuracy(row: Comparison) -> Ratio:
         for call in row.searches
     ]
     for search in (call for call in gold.calls if call.is_search):
-        needed = {found["name"] for found in gold.found_by(search)} & {call.name for call in gold.calls}
+        needed = gold.needed_from(search)
         right += any(needed <= found and is_in_turn(gold, search, call) for call, found in finds)
     return right, len(gold.calls)
 

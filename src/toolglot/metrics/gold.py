@@ -127,6 +127,10 @@ class Gold:
         following = takewhile(lambda call: not call.is_search, self.calls[self.calls.index(search) + 1 :])
         return [self.index.by_name[call.name].definition["function"] for call in following]
 
+    def needed_from(self, search: Call) -> set[str]:
+        """The tools that this search found and the row calls."""
+        return {found["name"] for found in self.found_by(search)} & {call.name for call in self.calls}
+
     def schema(self, name: str) -> JsonObject:
         schema: JsonObject = self.functions.get(name, {}).get("parameters", {})
         return schema

@@ -89,7 +89,7 @@ class Grader:
     def _is_as_good(self, gold: Gold, pair: Pair) -> bool:
         if not pair.gold.is_search:
             return self.recorded.reproduces(gold, pair)
-        needed = {one["name"] for one in gold.found_by(pair.gold)} & {call.name for call in gold.calls}
+        needed = gold.needed_from(pair.gold)
         return bool(needed) and needed <= {one["name"] for one in self.search(gold, pair.predicted.arguments)}
 
     @cached_property
